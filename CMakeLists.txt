@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.24)
+project(tileplan VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TILEPLAN_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# A fused multiply-add rounds differently, and replicas on different processors
+# must give the same bytes.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+# Debian ships config packages for gRPC and abseil, but not for Protobuf.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
+find_package(gRPC CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+
+# One folder is one library, tileplan_<name>.
+function(tileplan_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(tileplan_${name} STATIC ${arg_SOURCES})
+  target_include_directories(tileplan_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(tileplan_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client/cli)
+
+if(TILEPLAN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

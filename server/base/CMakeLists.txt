@@ -1,0 +1,3 @@
+tileplan_library(base
+  SOURCES data_type.cc error.cc work_budget.cc
+  PUBLIC absl::hash absl::status absl::statusor absl::str_format absl::strings)

@@ -1,0 +1,36 @@
+// A bound on the computing that one request may cause.
+
+#ifndef TILEPLAN_SERVER_BASE_WORK_BUDGET_H_
+#define TILEPLAN_SERVER_BASE_WORK_BUDGET_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+
+namespace tileplan {
+
+// Work is counted and never timed, so every replica refuses the same requests.
+// One unit is about the cost of scoring one candidate. Code pays before it
+// computes. Not thread-safe.
+class WorkBudget {
+ public:
+  explicit WorkBudget(int64_t units)
+      : total_units_(units), left_units_(units) {}
+
+  // Takes `units`, or takes nothing and fails with LIMIT_EXCEEDED. `task`
+  // names the work in the error: "ranking the candidates".
+  absl::Status Spend(int64_t units, absl::string_view task);
+
+  // Whether any Spend has failed.
+  bool exceeded() const { return exceeded_; }
+
+ private:
+  int64_t total_units_;
+  int64_t left_units_;
+  bool exceeded_ = false;
+};
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_BASE_WORK_BUDGET_H_
