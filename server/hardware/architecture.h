@@ -1,0 +1,41 @@
+// GPU architectures, and the facts that hold for every card of one. Counts of
+// CUs and dies are not among them: a card can be partitioned.
+
+#ifndef TILEPLAN_SERVER_HARDWARE_ARCHITECTURE_H_
+#define TILEPLAN_SERVER_HARDWARE_ARCHITECTURE_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace tileplan {
+
+enum class Arch : uint8_t {
+  kGfx90a,
+  kGfx942,
+  kGfx950,
+  kGfx1100,
+  kGfx1150,
+  kGfx1151,
+  kGfx1152,
+  kGfx1153,
+  kGfx1201,
+};
+
+struct ArchInfo {
+  Arch arch;
+  absl::string_view name;
+  bool is_rdna = false;        // CUs come in pairs, which HIP counts as one.
+  bool has_many_dies = false;  // Some cards have more than one XCD.
+  bool fp8_is_fnuz = false;
+};
+
+const ArchInfo& InfoOf(Arch arch);
+
+// Takes "gfx942", or a full target such as "gfx942:sramecc+:xnack-".
+absl::StatusOr<Arch> ParseArch(absl::string_view name);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_HARDWARE_ARCHITECTURE_H_

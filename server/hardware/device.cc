@@ -1,0 +1,136 @@
+#include "server/hardware/device.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+#include "server/base/error.h"
+#include "server/hardware/profiles.h"
+
+namespace tileplan {
+namespace {
+
+// Names are echoed in every answer, and printed on terminals.
+absl::Status CheckName(const std::string& name) {
+  constexpr size_t kMaxNameBytes = 256;  // As in hipDeviceProp_t.
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
+  if (name.size() <= kMaxNameBytes && std::ranges::none_of(name, is_control)) {
+    return absl::OkStatus();
+  }
+  return InvalidField("name",
+                      absl::StrFormat("is %s; use one line of at most %d bytes",
+                                      Quoted(name), kMaxNameBytes));
+}
+
+absl::Status CheckDevice(const Device& device) {
+  TILEPLAN_RETURN_IF_ERROR(CheckName(device.name));
+  for (const FigureInfo& figure : kFigures) {
+    const int64_t value = device.figures.*figure.member;
+    if (value == 0 && !figure.required) continue;
+    if (value == 0 && device.source == DeviceSource::kCustom) {
+      return InvalidField(figure.name,
+                          "is 0 or unset; set it, or name a base_profile");
+    }
+    TILEPLAN_RETURN_IF_ERROR(CheckInRange(figure.name, value, 1, figure.most));
+  }
+  if (device.figures.xcd_count > device.figures.cu_count) {
+    return InvalidField(
+        "xcd_count",
+        absl::StrFormat("is %d, which leaves a die with no CU; set it to at "
+                        "most cu_count (%d)",
+                        device.figures.xcd_count, device.figures.cu_count));
+  }
+  return absl::OkStatus();
+}
+
+int64_t CusPerDie(const Device& device) {
+  return device.figures.cu_count / device.figures.xcd_count;
+}
+
+// The profile of the same architecture that is closest, first by the size of a
+// die, which survives partitioning. Null if the architecture has none.
+const Device* MostSimilarProfile(const Device& device) {
+  const DeviceFigures& seen = device.figures;
+  const auto distance = [&](const Device& profile) {
+    return std::tuple(
+        !Divides(CusPerDie(profile), seen.cu_count),
+        std::abs(Real(profile.figures.cu_count) - Real(seen.cu_count)),
+        std::abs(Real(profile.figures.core_mhz) - Real(seen.core_mhz)),
+        std::abs(Real(profile.figures.memory_bytes) - Real(seen.memory_bytes)));
+  };
+  const Device* best = nullptr;
+  for (const Device& profile : Profiles()) {
+    if (profile.arch != device.arch) continue;
+    if (best == nullptr || distance(profile) < distance(*best)) best = &profile;
+  }
+  return best;
+}
+
+// What a profile suggests for a device that may be a part of such a card.
+DeviceFigures ScaledTo(const Device& profile, int64_t cu_count) {
+  DeviceFigures figures = profile.figures;
+  figures.xcd_count =
+      Divides(CusPerDie(profile), cu_count) ? cu_count / CusPerDie(profile) : 0;
+  figures.memory_bytes = figures.memory_bytes * cu_count / figures.cu_count;
+  figures.memory_gb_per_s =
+      figures.memory_gb_per_s * cu_count / figures.cu_count;
+  return figures;
+}
+
+}  // namespace
+
+absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec) {
+  Device device = {.name = spec.name.empty() ? "custom" : spec.name,
+                   .figures = spec.figures,
+                   .source = DeviceSource::kCustom};
+  if (!spec.base_profile.empty()) {
+    TILEPLAN_ASSIGN_WITHIN("base_profile", const Device base,
+                           FindProfile(spec.base_profile));
+    device.arch = base.arch;
+    device.base_profile = base.name;
+    for (const FigureInfo& figure : kFigures) {
+      if (device.figures.*figure.member != 0) continue;
+      device.figures.*figure.member = base.figures.*figure.member;
+      if (std::ranges::count(base.unconfirmed, figure.name) > 0) {
+        device.unconfirmed.emplace_back(figure.name);
+      }
+    }
+  } else if (spec.arch.empty()) {
+    return InvalidField("arch", "is unset; set it, or name a base_profile");
+  }
+  if (!spec.arch.empty()) {
+    TILEPLAN_ASSIGN_WITHIN("arch", device.arch, ParseArch(spec.arch));
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
+  return device;
+}
+
+absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
+                                          DeviceSource source) {
+  Device device = {
+      .name = spec.name, .figures = spec.figures, .source = source};
+  TILEPLAN_ASSIGN_WITHIN("arch", device.arch, ParseArch(spec.arch));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("cu_count", spec.figures.cu_count, 1, kMaxCuCount));
+  const ArchInfo& arch = InfoOf(device.arch);
+  if (device.name.empty()) device.name = std::string(arch.name);
+  if (device.figures.xcd_count == 0 && !arch.has_many_dies) {
+    device.figures.xcd_count = 1;
+  }
+  if (const Device* profile = MostSimilarProfile(device)) {
+    device.base_profile = profile->name;
+    const DeviceFigures likely = ScaledTo(*profile, device.figures.cu_count);
+    for (const FigureInfo& figure : kFigures) {
+      if (device.figures.*figure.member != 0) continue;
+      device.figures.*figure.member = likely.*figure.member;
+      device.unconfirmed.emplace_back(figure.name);
+    }
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
+  return device;
+}
+
+}  // namespace tileplan

@@ -1,0 +1,123 @@
+#include "server/hardware/probe/kfd.h"
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+
+namespace tileplan {
+namespace {
+
+using Path = std::filesystem::path;
+// A missing property reads as 0, which a DeviceSpec takes as unknown.
+using Properties = std::map<std::string, int64_t>;
+
+// Empty if unreadable, as for a GPU that was not passed into our container.
+Properties ReadProperties(const Path& folder) {
+  Properties properties;
+  std::ifstream file(folder / "properties");
+  for (std::string name, rest; file >> name && std::getline(file, rest);) {
+    // Ids above 2^63 and lists of siblings do not parse, and are not needed.
+    int64_t value = 0;
+    if (absl::SimpleAtoi(rest, &value) && value >= 0) properties[name] = value;
+  }
+  return properties;
+}
+
+// The driver names nodes and caches by number; 10 comes after 9.
+std::vector<Path> NumberedFolders(const Path& parent) {
+  std::map<int, Path> by_number;
+  std::error_code missing;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(parent, missing)) {
+    int number = 0;
+    if (absl::SimpleAtoi(entry.path().filename().string(), &number)) {
+      by_number[number] = entry.path();
+    }
+  }
+  std::vector<Path> folders;
+  folders.reserve(by_number.size());
+  for (const auto& [number, folder] : by_number) folders.push_back(folder);
+  return folders;
+}
+
+int64_t KibToBytes(int64_t kib) {
+  return CheckedProduct(kib, 1024).value_or(0);
+}
+
+// 90010 is major 9, minor 0 and step 10: gfx90a.
+std::string ArchName(int64_t target_version) {
+  return absl::StrFormat("gfx%d%x%x", target_version / 10000,
+                         target_version / 100 % 100, target_version % 100);
+}
+
+int64_t L2Bytes(const Path& node) {
+  for (const Path& folder : NumberedFolders(node / "caches")) {
+    Properties cache = ReadProperties(folder);
+    if (cache["level"] == 2) return KibToBytes(cache["size"]);
+  }
+  return 0;
+}
+
+DeviceSpec ReadGpu(const Path& node, Properties& gpu) {
+  Properties memory = ReadProperties(node / "mem_banks" / "0");
+  // The array counts include disabled CUs; the SIMD count does not.
+  const int64_t simds_per_cu = gpu["simd_per_cu"];
+  return {
+      .arch = ArchName(gpu["gfx_target_version"]),
+      .figures = {
+          .cu_count = simds_per_cu > 0 ? gpu["simd_count"] / simds_per_cu : 0,
+          .xcd_count = gpu["num_xcc"],
+          .lds_bytes = KibToBytes(gpu["lds_size_in_kb"]),
+          .l2_bytes = L2Bytes(node),
+          .core_mhz = gpu["max_engine_clk_fcompute"],
+          .memory_mhz = memory["mem_clk_max"],
+          .memory_bytes = memory["size_in_bytes"],
+      }};
+}
+
+}  // namespace
+
+ProbeReport ProbeKfd(const std::string& root) {
+  ProbeReport report = {.source = DeviceSource::kKfd};
+  for (const Path& node : NumberedFolders(Path(root) / "nodes")) {
+    Properties properties = ReadProperties(node);
+    const std::string label =
+        absl::StrCat("kfd: node ", node.filename().string());
+    if (properties.empty()) {
+      report.notes.push_back(absl::StrCat(label, " is not readable"));
+    } else if (properties["simd_count"] == 0) {
+      continue;  // A CPU.
+    } else if (properties["gfx_target_version"] == 0) {
+      report.notes.push_back(absl::StrCat(
+          label, " has no gfx_target_version; the kernel is too old"));
+    } else {
+      report.devices.push_back(ReadGpu(node, properties));
+    }
+  }
+  if (report.devices.empty()) {
+    report.notes.push_back(absl::StrCat("kfd: no GPU under ", root));
+  }
+  return report;
+}
+
+int64_t KfdXcdCount(const std::string& root, const PciAddress& address) {
+  for (const Path& node : NumberedFolders(Path(root) / "nodes")) {
+    Properties gpu = ReadProperties(node);
+    // location_id is bus:8, device:5, function:3. The driver puts a partition's
+    // number in the function bits, and HIP reports no function.
+    const PciAddress found = {.domain = gpu["domain"],
+                              .bus = (gpu["location_id"] >> 8) & 0xff,
+                              .device = (gpu["location_id"] >> 3) & 0x1f};
+    if (gpu["simd_count"] > 0 && found == address) return gpu["num_xcc"];
+  }
+  return 0;
+}
+
+}  // namespace tileplan

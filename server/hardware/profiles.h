@@ -1,0 +1,21 @@
+// Built-in devices, for planning without the GPU at hand.
+
+#ifndef TILEPLAN_SERVER_HARDWARE_PROFILES_H_
+#define TILEPLAN_SERVER_HARDWARE_PROFILES_H_
+
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "server/hardware/device.h"
+
+namespace tileplan {
+
+std::span<const Device> Profiles();
+
+// In any letter case. The error lists the names that exist.
+absl::StatusOr<Device> FindProfile(absl::string_view name);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_HARDWARE_PROFILES_H_
