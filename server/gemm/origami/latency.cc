@@ -1,0 +1,110 @@
+#include "server/gemm/origami/latency.h"
+
+#include <algorithm>
+
+#include "server/base/arithmetic.h"
+
+namespace tileplan::origami {
+namespace {
+
+// Both fitted.
+constexpr double kUnhiddenSharePerWorkgroup = 0.95;
+constexpr double kMergeAddsPerCycle = 64;
+
+// Tiles that overhang an edge of the problem still do all their work.
+double Waste(const GemmShape& shape, const Mnk& tile, const Tiling& tiling) {
+  const double padded = Real(tiling.per_batch * tiling.k_steps) *
+                        Real(tile.m * tile.n) * Real(tile.k);
+  const double waste = padded / Real(shape.m * shape.n * shape.k);
+  return waste < kIgnoredWaste ? waste : 1;
+}
+
+// A CU holds no more workgroups than the grid has for it.
+int64_t ResidentWorkgroups(const KernelConfig& config, const Launch& launch,
+                           const Tiling& tiling, int64_t cu_count) {
+  if (config.occupancy <= 1) return 1;
+  return std::min<int64_t>(config.occupancy,
+                           CeilDiv(tiling.total * launch.split, cu_count));
+}
+
+double StoreCycles(const Machine& machine, const Tile& tile,
+                   const Launch& launch) {
+  return tile.store_bytes / (machine.dram_bytes_per_cycle *
+                             BandwidthShare(machine, launch.active_cus));
+}
+
+// Every partial tile is written out, and then they are added up.
+double MergeCycles(const Mnk& tile, const Tiling& tiling, int64_t split,
+                   double store_cycles) {
+  if (split == 1) return 0;
+  return Real(tiling.per_batch * split) * store_cycles +
+         Real(tile.m * tile.n) * Real(split) / kMergeAddsPerCycle +
+         kMergeFixedCycles;
+}
+
+double RaggedKCycles(const GemmShape& shape, const Mnk& tile) {
+  return kRaggedKCycles * Real(Remainder(shape.k, tile.k)) / Real(shape.k);
+}
+
+}  // namespace
+
+// By squaring, as std::pow may round differently from one machine to the next.
+double UnhiddenShare(int64_t resident_workgroups) {
+  double share = 1;
+  double factor = kUnhiddenSharePerWorkgroup;
+  for (int64_t bits = resident_workgroups; bits > 0; bits /= 2) {
+    if (bits % 2 == 1) share *= factor;
+    factor *= factor;
+  }
+  return share;
+}
+
+Estimate EstimateLatency(const Machine& machine, const Tile& tile,
+                         const GemmShape& shape) {
+  const Mnk& sides = tile.config.tile;
+  const Tiling tiling = TileProblem(shape, sides);
+  const Launch launch = PlanLaunch(machine, tile.config, tiling);
+  const CacheReuse reuse =
+      EstimateReuse(machine, tile, tiling, launch, shape.batch);
+  const MemoryCycles memory =
+      EstimateMemory(machine, tile, tiling, launch, reuse, shape.batch);
+
+  const double waste = Waste(shape, sides, tiling);
+  const double load_cycles = memory.Slowest() * waste;
+  const double compute_cycles = tile.compute_step_cycles * waste;
+  const double store_cycles = StoreCycles(machine, tile, launch);
+  const double storing_cus = Real(FloorDiv(launch.active_cus, launch.split));
+  const double unhidden = UnhiddenShare(
+      ResidentWorkgroups(tile.config, launch, tiling, machine.cu_count));
+  // The first load is the prologue, and the last multiply is in the epilogue.
+  const int64_t loop_steps =
+      std::max<int64_t>(1, CeilDiv(tiling.k_steps, launch.split) - 1);
+
+  const Phases phases = {
+      .prologue = kPrologueWeight * load_cycles * unhidden,
+      .main_loop = Real(loop_steps) * std::max(compute_cycles, load_cycles) /
+                   tile.speedup,
+      .conversion = Real(loop_steps) * tile.convert_step_cycles,
+      // Upstream adds one cycle to every tile.
+      .loop_overhead = Real(loop_steps) * kStepOverheadCycles + 1,
+      .epilogue = kEpilogueWeight *
+                  (storing_cus * store_cycles + compute_cycles) * unhidden,
+      .merge = kEpilogueWeight *
+               MergeCycles(sides, tiling, launch.split, store_cycles),
+      .ragged_k = kEpilogueWeight * RaggedKCycles(shape, sides),
+  };
+  const double bias = tile.bias.For(shape);
+  const double tile_cycles = bias * phases.Sum();
+  return {.tiling = tiling,
+          .launch = launch,
+          .reuse = reuse,
+          .memory = memory,
+          .waste = waste,
+          .loop_steps = loop_steps,
+          .phases = phases,
+          .bias = bias,
+          .tile_cycles = tile_cycles,
+          .cycles = Real(launch.waves) * tile_cycles};
+}
+
+}  // namespace tileplan::origami

@@ -1,0 +1,109 @@
+#include "server/gemm/origami/model.h"
+
+#include <algorithm>
+
+#include "server/base/arithmetic.h"
+#include "server/base/error.h"
+#include "server/gemm/origami/eligibility.h"
+#include "server/gemm/origami/explain.h"
+#include "server/gemm/origami/grid.h"
+#include "server/gemm/origami/schedule.h"
+
+namespace tileplan::origami {
+namespace {
+
+class OrigamiSelector final : public Selector {
+ public:
+  OrigamiSelector(Model& model, const Selection& selection)
+      : model_(model),
+        machine_(MakeMachine(selection.device, selection.cu_limit)),
+        candidates_(selection.candidates) {}
+
+  int64_t ScoringWork() const override {
+    int64_t work = 0;
+    for (const KernelConfig& config : candidates_.configs()) {
+      work += GridWork(machine_, config);
+    }
+    return work;
+  }
+
+  absl::StatusOr<Ranking> Rank(const Problem& problem,
+                               const RankOptions& options,
+                               WorkBudget& budget) override {
+    if (set_ == nullptr || set_->setting().format != problem.format) {
+      TILEPLAN_ASSIGN_OR_RETURN(
+          set_, model_.Prepare(machine_, problem.format, candidates_));
+    }
+    const GemmShape& shape = problem.shape;
+    TILEPLAN_ASSIGN_OR_RETURN(const std::vector<Score> ranked,
+                              options.explain
+                                  ? set_->RankAll(shape)
+                                  : set_->RankBest(shape, options.top_k));
+    const size_t chosen_count = std::min(std::ssize(ranked), options.top_k);
+    Ranking ranking = {.instruction_type = set_->setting().instruction_type};
+    ranking.choices.reserve(chosen_count);
+    for (const Score& score : std::span(ranked).first(chosen_count)) {
+      TILEPLAN_ASSIGN_OR_RETURN(Choice choice,
+                                MakeChoice(problem, score, budget));
+      if (options.explain) {
+        choice.explanation =
+            Explain(machine_, set_->tiles()[score.index], shape);
+      }
+      ranking.choices.push_back(std::move(choice));
+    }
+    if (options.explain) {
+      ranking.rejections =
+          ExplainRejections(*set_, shape, ranked, chosen_count);
+    }
+    return ranking;
+  }
+
+ private:
+  absl::StatusOr<Choice> MakeChoice(const Problem& problem, const Score& score,
+                                    WorkBudget& budget) const {
+    Choice choice = {.candidate_index = score.index,
+                     .config = set_->tiles()[score.index].config,
+                     .predicted_cycles = score.cycles,
+                     .predicted_us = score.cycles / Real(machine_.core_mhz)};
+    const CacheHints hints =
+        ResolveHints(problem.format, problem.shape, choice.config);
+    choice.config.a_cache_hint = hints.a;
+    choice.config.b_cache_hint = hints.b;
+    TILEPLAN_ASSIGN_OR_RETURN(
+        choice.schedule,
+        PlanSchedule(machine_, problem, choice.config, {}, budget));
+    return choice;
+  }
+
+  Model& model_;
+  Machine machine_;
+  CandidateSet candidates_;
+  std::shared_ptr<const PreparedSet> set_;  // For the last problem's format.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Selector>> Model::NewSelector(
+    const Selection& selection) {
+  return std::make_unique<OrigamiSelector>(*this, selection);
+}
+
+absl::StatusOr<std::shared_ptr<const PreparedSet>> Model::Prepare(
+    const Machine& machine, const GemmFormat& format,
+    const CandidateSet& candidates) {
+  Key key = {machine, format, candidates};
+  if (auto cached = prepared_.Find(key)) return cached;
+  TILEPLAN_ASSIGN_OR_RETURN(
+      PreparedSet made,
+      PreparedSet::Make(machine, format, candidates.configs()));
+  auto set = std::make_shared<const PreparedSet>(std::move(made));
+  constexpr int64_t kFixedBytes = 2048;
+  constexpr int64_t kBytesPerCandidate =
+      sizeof(KernelConfig) + sizeof(Tile) +
+      sizeof(BoundTable::Group) / BoundTable::kLanes;
+  prepared_.Insert(std::move(key), set,
+                   kFixedBytes + kBytesPerCandidate * std::ssize(set->tiles()));
+  return set;
+}
+
+}  // namespace tileplan::origami

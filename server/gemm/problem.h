@@ -1,0 +1,66 @@
+// A GEMM: `batch` products of A (m x k) and B (k x n). In a linear layer, A is
+// the activations, m the tokens and B the weight.
+
+#ifndef TILEPLAN_SERVER_GEMM_PROBLEM_H_
+#define TILEPLAN_SERVER_GEMM_PROBLEM_H_
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "server/base/data_type.h"
+#include "server/hardware/architecture.h"
+
+namespace tileplan {
+
+// The index along which an operand is contiguous.
+enum class Major : uint8_t { kK, kMn };
+
+struct GemmShape {
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  int64_t batch = 1;
+};
+
+struct Operand {
+  DataType type = DataType::kBf16;
+  Major major = Major::kK;
+  int64_t mx_block = 0;  // Elements that share a scale; 0 for none.
+
+  bool operator==(const Operand&) const = default;
+};
+
+// Everything about a GEMM but its sizes. A model has few of these and many
+// shapes, so terms that depend on this alone are worth keeping.
+struct GemmFormat {
+  Operand a;
+  Operand b;
+  DataType out_type = DataType::kBf16;
+  std::optional<DataType> instruction_type;
+
+  bool operator==(const GemmFormat&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H hash, const GemmFormat& f) {
+    return H::combine(std::move(hash), f.a.type, f.a.major, f.a.mx_block,
+                      f.b.type, f.b.major, f.b.mx_block, f.out_type,
+                      f.instruction_type);
+  }
+};
+
+struct Problem {
+  GemmShape shape;
+  GemmFormat format;
+};
+
+// Code past this check relies on positive sizes whose product fits in 64 bits.
+absl::Status CheckProblem(const Problem& problem);
+
+// The type that the matrix units multiply in: the caller's, or else inferred.
+DataType InstructionType(const GemmFormat& format, Arch arch);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_GEMM_PROBLEM_H_
