@@ -1,0 +1,82 @@
+#include "server/sharded/sharded_gemm.h"
+
+#include <numeric>
+
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+#include "server/base/error.h"
+
+namespace tileplan {
+namespace {
+
+// MX scales run along K, and a device needs the whole of each block it holds.
+absl::Status CheckScaleBlocks(const GemmFormat& format,
+                              const GemmShard& shard) {
+  const int64_t block = std::lcm(std::max<int64_t>(format.a.mx_block, 1),
+                                 std::max<int64_t>(format.b.mx_block, 1));
+  if (shard.size == 0 || Divides(block, shard.offset)) return absl::OkStatus();
+  return FieldError(
+      Reason::kUnevenSplit, "problem.k",
+      absl::StrFormat("is cut at %d, inside a block of %d that shares a scale; "
+                      "set uneven_policy to PAD and alignment to %d",
+                      shard.offset, block, block));
+}
+
+absl::StatusOr<int64_t> OutputBytes(const Problem& problem) {
+  const GemmShape& shape = problem.shape;
+  const std::optional<int64_t> bits = CheckedProduct(
+      shape.batch, shape.m, shape.n, Bits(problem.format.out_type));
+  if (bits) return CeilDiv(*bits, 8);
+  return FieldError(Reason::kOverflow, "problem",
+                    "has an output of 2^60 bytes or more; split the problem");
+}
+
+}  // namespace
+
+absl::StatusOr<ShardedGemm> ShardGemm(const ShardedGemmSpec& spec) {
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("shard_count", spec.shard_count, 1, kMaxMeshDevices));
+  TILEPLAN_RETURN_IF_ERROR(CheckAlignment(spec.policy, spec.alignment));
+  const bool cuts_n = spec.split == GemmSplit::kN;
+  int64_t GemmShape::*const cut = cuts_n ? &GemmShape::n : &GemmShape::k;
+  const int64_t length = spec.problem.shape.*cut;
+
+  Problem padded = spec.problem;
+  TILEPLAN_ASSIGN_WITHIN(
+      cuts_n ? "problem.n" : "problem.k", padded.shape.*cut,
+      LengthToCut(length, spec.shard_count, spec.policy, spec.alignment));
+  TILEPLAN_RETURN_IF_ERROR(Within("problem", CheckProblem(padded)));
+  TILEPLAN_ASSIGN_OR_RETURN(const ShardPlan plan,
+                            ShardPlan::Make({.shape = {length},
+                                             .mesh = {spec.shard_count},
+                                             .placements = {0},
+                                             .policy = spec.policy,
+                                             .alignment = spec.alignment}));
+
+  ShardedGemm gemm = {.padded_size = padded.shape.*cut};
+  for (int64_t cell = 0; cell < spec.shard_count; ++cell) {
+    const Shard piece = plan.ShardOf(cell);
+    GemmShard shard = {piece.offsets[0], piece.sizes[0], piece.pad_widths[0]};
+    if (!cuts_n) {
+      TILEPLAN_RETURN_IF_ERROR(CheckScaleBlocks(spec.problem.format, shard));
+    }
+    Problem local = spec.problem;
+    local.shape.*cut = shard.size + shard.pad_width;
+    if (local.shape.*cut > 0) {
+      // Local lengths never rise, so equal ones are neighbours.
+      if (gemm.local_problems.empty() ||
+          gemm.local_problems.back().shape.*cut != local.shape.*cut) {
+        gemm.local_problems.push_back(local);
+      }
+      shard.local_index = gemm.local_problems.size() - 1;
+    }
+    gemm.shards.push_back(shard);
+  }
+  if (spec.shard_count > 1) {
+    gemm.collective = cuts_n ? Collective::kAllGather : Collective::kAllReduce;
+    TILEPLAN_ASSIGN_OR_RETURN(gemm.collective_bytes, OutputBytes(padded));
+  }
+  return gemm;
+}
+
+}  // namespace tileplan
