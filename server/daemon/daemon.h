@@ -1,0 +1,25 @@
+#ifndef TILEPLAN_SERVER_DAEMON_DAEMON_H_
+#define TILEPLAN_SERVER_DAEMON_DAEMON_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "server/hardware/discovery.h"
+#include "server/rpc/address.h"
+
+namespace tileplan {
+
+struct DaemonOptions {
+  std::string listen = kDefaultAddress;
+  std::string device_name;
+  std::string device_file;
+  ProbeOptions probe;
+};
+
+// Listens, probes, and serves until SIGTERM or SIGINT. Call it before starting
+// any thread, since it blocks those signals in order to wait for them.
+absl::Status RunDaemon(const DaemonOptions& options);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_DAEMON_DAEMON_H_

@@ -1,0 +1,16 @@
+# The fingerprint is a hash of everything that an answer can depend on.
+file(GLOB_RECURSE hashed_files CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/server/*.cc ${PROJECT_SOURCE_DIR}/server/*.h ${PROJECT_SOURCE_DIR}/proto/*.proto)
+add_custom_command(
+  OUTPUT build_info.cc
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${hashed_files}" -DVERSION=${PROJECT_VERSION}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/build_info.cmake
+  DEPENDS ${hashed_files} build_info.cmake
+  VERBATIM)
+
+tileplan_library(rpc
+  SOURCES
+    device_convert.cc device_handlers.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
+    limits.cc services.cc unknown_fields.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
+  PUBLIC tileplan_hardware tileplan_proto
+  PRIVATE tileplan_origami tileplan_serving tileplan_sharded)

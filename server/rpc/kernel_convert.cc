@@ -1,0 +1,213 @@
+#include "server/rpc/kernel_convert.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "server/rpc/device_convert.h"
+#include "server/rpc/enums.h"
+#include "server/rpc/limits.h"
+
+namespace tileplan {
+namespace {
+
+constexpr int64_t kMaxRejectionMessageBytes = 160;
+
+constexpr std::pair<GridStrategy, v1::GridStrategy> kStrategies[] = {
+    {GridStrategy::kKSplitAware, v1::GRID_STRATEGY_K_SPLIT_AWARE},
+    {GridStrategy::kDataParallel, v1::GRID_STRATEGY_DATA_PARALLEL},
+    {GridStrategy::kNumberOfCus, v1::GRID_STRATEGY_NUMBER_OF_CUS},
+    {GridStrategy::kMinResources, v1::GRID_STRATEGY_MIN_RESOURCES},
+    {GridStrategy::kEnergyAware, v1::GRID_STRATEGY_ENERGY_AWARE},
+    {GridStrategy::kReductionCostAware, v1::GRID_STRATEGY_REDUCTION_COST_AWARE},
+    {GridStrategy::kAnalytical, v1::GRID_STRATEGY_ANALYTICAL},
+};
+
+constexpr std::pair<Resource, v1::Resource> kResources[] = {
+    {Resource::kCompute, v1::RESOURCE_COMPUTE},
+    {Resource::kL2, v1::RESOURCE_L2},
+    {Resource::kMall, v1::RESOURCE_MALL},
+    {Resource::kDram, v1::RESOURCE_DRAM},
+};
+
+Major FromProto(v1::Major major) {
+  return major == v1::MAJOR_MN ? Major::kMn : Major::kK;
+}
+
+Mnk FromProto(const v1::Mnk& sides) {
+  return {sides.m(), sides.n(), sides.k()};
+}
+
+// Sides come from 32-bit fields, and a mapping's values are at most a tile
+// count.
+int32_t Narrow(int64_t value) { return static_cast<int32_t>(value); }
+
+void ToProto(const Mnk& sides, v1::Mnk& out) {
+  out.set_m(Narrow(sides.m));
+  out.set_n(Narrow(sides.n));
+  out.set_k(Narrow(sides.k));
+}
+
+void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
+  ToProto(config.tile, *out.mutable_tile());
+  if (config.instruction)
+    ToProto(*config.instruction, *out.mutable_instruction());
+  out.set_occupancy(config.occupancy);
+  if (config.a_cache_hint) out.set_a_cache_hint(*config.a_cache_hint);
+  if (config.b_cache_hint) out.set_b_cache_hint(*config.b_cache_hint);
+  out.set_hand_tuned(config.hand_tuned);
+  out.set_grid_strategy(EnumToProto(kStrategies, config.grid_strategy));
+  out.set_partial_sum_bytes(config.partial_sum_bytes);
+  out.set_workspace_bytes(config.workspace_bytes);
+}
+
+void ToProto(const std::vector<Term>& terms,
+             google::protobuf::RepeatedPtrField<v1::Term>& out) {
+  for (const Term& term : terms) {
+    v1::Term& added = *out.Add();
+    added.set_name(std::string(term.name));
+    added.set_value(term.value);
+  }
+}
+
+void ToProto(const Choice& choice, v1::Choice& out) {
+  ToProto(choice.config, *out.mutable_config());
+  out.set_predicted_us(choice.predicted_us);
+  out.set_predicted_cycles(choice.predicted_cycles);
+  ToProto(choice.schedule, *out.mutable_schedule());
+  if (!choice.explanation) return;
+  v1::Explanation& explanation = *out.mutable_explanation();
+  explanation.set_limiting_resource(
+      EnumToProto(kResources, choice.explanation->limiting_resource));
+  ToProto(choice.explanation->breakdown, *explanation.mutable_breakdown());
+  ToProto(choice.explanation->terms, *explanation.mutable_terms());
+}
+
+absl::StatusOr<DataType> ParseTypeOr(const std::string& name, DataType unset) {
+  return name.empty() ? unset : ParseDataType(name);
+}
+
+absl::StatusOr<CandidateSet> ParseCandidates(const v1::Selection& selection) {
+  if (selection.candidates().empty()) return CandidateSet::Pow2();
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckCount("candidates", selection.candidates_size(), kMaxCandidates));
+  std::vector<KernelConfig> configs(selection.candidates_size());
+  for (int i = 0; i < selection.candidates_size(); ++i) {
+    TILEPLAN_ASSIGN_WITHIN(Indexed("candidates", i), configs[i],
+                           ParseConfig(selection.candidates(i)));
+  }
+  return CandidateSet(std::move(configs));
+}
+
+}  // namespace
+
+absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem) {
+  GemmFormat format = {.a = {.major = FromProto(problem.a_major()),
+                             .mx_block = problem.a_mx_block()},
+                       .b = {.major = FromProto(problem.b_major()),
+                             .mx_block = problem.b_mx_block()}};
+  TILEPLAN_ASSIGN_WITHIN("a_dtype", format.a.type,
+                         ParseDataType(problem.a_dtype()));
+  TILEPLAN_ASSIGN_WITHIN("b_dtype", format.b.type,
+                         ParseTypeOr(problem.b_dtype(), format.a.type));
+  TILEPLAN_ASSIGN_WITHIN(
+      "out_dtype", format.out_type,
+      ParseTypeOr(problem.out_dtype(),
+                  Bits(format.a.type) < 16 ? DataType::kBf16 : format.a.type));
+  if (!problem.instruction_dtype().empty()) {
+    TILEPLAN_ASSIGN_WITHIN("instruction_dtype", format.instruction_type,
+                           ParseDataType(problem.instruction_dtype()));
+  }
+  const Problem parsed = {{problem.m(), problem.n(), problem.k(),
+                           problem.has_batch() ? problem.batch() : 1},
+                          format};
+  TILEPLAN_RETURN_IF_ERROR(CheckProblem(parsed));
+  return parsed;
+}
+
+absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
+  KernelConfig parsed = {
+      .tile = FromProto(config.tile()),
+      .hand_tuned = config.hand_tuned(),
+      .grid_strategy = EnumFromProto(kStrategies, config.grid_strategy()),
+      .partial_sum_bytes = config.partial_sum_bytes(),
+      .workspace_bytes = config.workspace_bytes()};
+  if (config.has_instruction())
+    parsed.instruction = FromProto(config.instruction());
+  if (config.has_occupancy()) parsed.occupancy = config.occupancy();
+  if (config.has_a_cache_hint()) parsed.a_cache_hint = config.a_cache_hint();
+  if (config.has_b_cache_hint()) parsed.b_cache_hint = config.b_cache_hint();
+  TILEPLAN_RETURN_IF_ERROR(CheckConfig(parsed));
+  return parsed;
+}
+
+absl::StatusOr<Selection> ParseSelection(DeviceCatalog& catalog,
+                                         const v1::Selection& selection) {
+  TILEPLAN_ASSIGN_WITHIN("device", Device device,
+                         ResolveDevice(catalog, selection.device()));
+  TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_limit,
+                            ParseCuLimit(selection, device));
+  TILEPLAN_ASSIGN_OR_RETURN(CandidateSet candidates,
+                            ParseCandidates(selection));
+  return Selection{std::move(device), cu_limit, std::move(candidates)};
+}
+
+absl::StatusOr<RankOptions> ParseRankOptions(int32_t top_k, bool explain) {
+  const RankOptions options = {top_k == 0 ? 1 : top_k, explain};
+  TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("top_k", options.top_k, 1));
+  return options;
+}
+
+void ToProto(const Schedule& schedule, v1::Schedule& out) {
+  out.set_grid_size(schedule.grid_size);
+  out.set_parallel_reduction(schedule.parallel_reduction);
+  out.set_wgm(Narrow(schedule.mapping.wgm));
+  out.set_wgmxcc(Narrow(schedule.mapping.wgmxcc));
+  out.set_wgmxccchunk(Narrow(schedule.mapping.wgmxccchunk));
+  out.set_stagger_axis(Narrow(schedule.stagger.axis));
+  out.set_stagger_count(Narrow(schedule.stagger.count));
+  out.set_stagger_shift(Narrow(schedule.stagger.shift));
+}
+
+void ToProto(const Ranking& ranking, const Selection& selection,
+             bool with_indices, v1::Ranking& out) {
+  out.set_cost_model(v1::COST_MODEL_ORIGAMI);
+  out.set_instruction_dtype(
+      std::string(DataTypeName(ranking.instruction_type)));
+  for (const Choice& choice : ranking.choices) {
+    v1::Choice& added = *out.add_choices();
+    ToProto(choice, added);
+    if (with_indices) added.set_candidate_index(choice.candidate_index);
+  }
+  for (const Rejection& rejection : ranking.rejections) {
+    v1::Rejection& added = *out.add_rejections();
+    if (with_indices) added.set_candidate_index(rejection.candidate_index);
+    ToProto(selection.candidates.configs()[rejection.candidate_index].tile,
+            *added.mutable_tile());
+    added.set_reason(std::string(rejection.reason));
+    added.set_message(rejection.message.substr(0, kMaxRejectionMessageBytes));
+    if (rejection.predicted_cycles) {
+      added.set_predicted_cycles(*rejection.predicted_cycles);
+    }
+  }
+}
+
+int64_t MaxRankingBytes(const Selection& selection,
+                        const RankOptions& options) {
+  // With every field at its longest encoding.
+  constexpr int64_t kRankingBytes = 32;
+  constexpr int64_t kChoiceBytes = 144;
+  constexpr int64_t kExplanationBytes = 768;
+  constexpr int64_t kRejectionBytes = 72 + kMaxRejectionMessageBytes;
+
+  const int64_t candidates = std::ssize(selection.candidates.configs());
+  const int64_t choices = std::min(options.top_k, candidates);
+  int64_t bytes = kRankingBytes + choices * kChoiceBytes;
+  if (options.explain) {
+    bytes +=
+        choices * kExplanationBytes + (candidates - choices) * kRejectionBytes;
+  }
+  return std::max(bytes, kMaxItemErrorBytes);
+}
+
+}  // namespace tileplan

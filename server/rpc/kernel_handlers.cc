@@ -1,0 +1,172 @@
+#include <memory>
+
+#include "server/base/error.h"
+#include "server/gemm/origami/schedule.h"
+#include "server/rpc/device_convert.h"
+#include "server/rpc/errors.h"
+#include "server/rpc/handlers.h"
+#include "server/rpc/kernel_convert.h"
+#include "server/rpc/layout_convert.h"
+#include "server/rpc/limits.h"
+#include "server/sharded/sharded_gemm.h"
+
+namespace tileplan {
+namespace {
+
+constexpr std::pair<Collective, v1::Collective> kCollectives[] = {
+    {Collective::kNone, v1::COLLECTIVE_NONE},
+    {Collective::kAllGather, v1::COLLECTIVE_ALL_GATHER},
+    {Collective::kAllReduce, v1::COLLECTIVE_ALL_REDUCE},
+};
+
+// Ranks problems for a request that has a selection, top_k and explain.
+struct RequestRanker {
+  // Refuses a request that is too large before anything is computed.
+  // `other_reply_bytes` is the most that the reply holds besides rankings.
+  template <typename Request>
+  static absl::StatusOr<RequestRanker> Make(Call& call, const Request& request,
+                                            int64_t problem_count,
+                                            int64_t other_reply_bytes) {
+    TILEPLAN_ASSIGN_WITHIN("selection", Selection selection,
+                           ParseSelection(call.devices, request.selection()));
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const RankOptions options,
+        ParseRankOptions(request.top_k(), request.explain()));
+    TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
+        problem_count * MaxRankingBytes(selection, options) + other_reply_bytes,
+        "send fewer problems, lower top_k or leave out explain"));
+    TILEPLAN_ASSIGN_WITHIN("selection", std::unique_ptr<Selector> selector,
+                           call.origami.NewSelector(selection));
+    TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
+        problem_count * selector->ScoringWork(), "scoring the candidates"));
+    return RequestRanker{call.budget, std::move(selection), options,
+                         !request.selection().candidates().empty(),
+                         std::move(selector)};
+  }
+
+  absl::Status Rank(const absl::StatusOr<Problem>& problem, v1::Ranking& out) {
+    TILEPLAN_RETURN_IF_ERROR(problem.status());
+    TILEPLAN_ASSIGN_OR_RETURN(const Ranking ranking,
+                              selector->Rank(*problem, options, budget));
+    ToProto(ranking, selection, with_indices, out);
+    return absl::OkStatus();
+  }
+
+  WorkBudget& budget;
+  Selection selection;
+  RankOptions options;
+  bool with_indices;
+  std::unique_ptr<Selector> selector;
+};
+
+absl::StatusOr<Schedule> PlanItem(const origami::Machine& machine,
+                                  const v1::PlanSchedulesRequest::Item& item,
+                                  WorkBudget& budget) {
+  TILEPLAN_ASSIGN_WITHIN("problem", const Problem problem,
+                         ParseProblem(item.problem()));
+  TILEPLAN_ASSIGN_WITHIN("config", const KernelConfig config,
+                         ParseConfig(item.config()));
+  origami::ScheduleOverrides overrides = {.tree_reduction =
+                                              item.tree_reduction()};
+  if (item.has_grid_size()) overrides.grid_size = item.grid_size();
+  if (item.has_stagger_wgm()) overrides.stagger_wgm = item.stagger_wgm();
+  return origami::PlanSchedule(machine, problem, config, overrides, budget);
+}
+
+absl::StatusOr<ShardedGemmSpec> ParseSpec(
+    const v1::PlanShardedGemmRequest& request) {
+  TILEPLAN_ASSIGN_WITHIN("problem", const Problem problem,
+                         ParseProblem(request.problem()));
+  if (request.split() == v1::SPLIT_UNSPECIFIED) {
+    return InvalidField("split",
+                        "is unset; set it to N for a column-parallel layer, or "
+                        "to K for a row-parallel one");
+  }
+  return ShardedGemmSpec{
+      .problem = problem,
+      .shard_count = request.shard_count(),
+      .split = request.split() == v1::SPLIT_N ? GemmSplit::kN : GemmSplit::kK,
+      .policy = PolicyFromProto(request.uneven_policy()),
+      .alignment = AlignmentFromProto(request.alignment())};
+}
+
+void ToProto(const GemmShard& shard, v1::GemmShard& out) {
+  out.set_offset(shard.offset);
+  out.set_size(shard.size);
+  out.set_pad_width(shard.pad_width);
+  if (shard.local_index) {
+    out.set_local_gemm_index(static_cast<int32_t>(*shard.local_index));
+  }
+}
+
+}  // namespace
+
+absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
+                    v1::SelectKernelsResponse& response) {
+  const int count = request.problems_size();
+  TILEPLAN_RETURN_IF_ERROR(CheckCount("problems", count, kMaxProblems));
+  TILEPLAN_ASSIGN_OR_RETURN(RequestRanker ranker,
+                            RequestRanker::Make(call, request, count, 0));
+  for (int i = 0; i < count; ++i) {
+    v1::Ranking& ranking = *response.add_rankings();
+    const absl::Status status =
+        ranker.Rank(ParseProblem(request.problems(i)), ranking);
+    if (!status.ok()) {
+      ToProto(Within(Indexed("problems", i), status), *ranking.mutable_error());
+    }
+  }
+  ToProto(ranker.selection.device, *response.mutable_device());
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Call& call, const v1::PlanSchedulesRequest& request,
+                    v1::PlanSchedulesResponse& response) {
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckCount("items", request.items_size(), kMaxProblems));
+  TILEPLAN_ASSIGN_WITHIN("device", const Device device,
+                         ResolveDevice(call.devices, request.device()));
+  TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_limit,
+                            ParseCuLimit(request, device));
+  const origami::Machine machine = origami::MakeMachine(device, cu_limit);
+  for (int i = 0; i < request.items_size(); ++i) {
+    v1::PlanSchedulesResponse::Result& result = *response.add_results();
+    const absl::StatusOr<Schedule> schedule =
+        PlanItem(machine, request.items(i), call.budget);
+    if (schedule.ok()) {
+      ToProto(*schedule, *result.mutable_schedule());
+    } else {
+      ToProto(Within(Indexed("items", i), schedule.status()),
+              *result.mutable_error());
+    }
+  }
+  ToProto(device, *response.mutable_device());
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
+                    v1::PlanShardedGemmResponse& response) {
+  constexpr int64_t kShardBytes = 40;
+  TILEPLAN_ASSIGN_OR_RETURN(const ShardedGemmSpec spec, ParseSpec(request));
+  TILEPLAN_ASSIGN_OR_RETURN(const ShardedGemm gemm, ShardGemm(spec));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      RequestRanker ranker,
+      RequestRanker::Make(call, request, std::ssize(gemm.local_problems),
+                          spec.shard_count * kShardBytes));
+  for (const Problem& problem : gemm.local_problems) {
+    v1::LocalGemm& local = *response.add_local_gemms();
+    local.set_m(problem.shape.m);
+    local.set_n(problem.shape.n);
+    local.set_k(problem.shape.k);
+    TILEPLAN_RETURN_IF_ERROR(
+        Within("problem", ranker.Rank(problem, *local.mutable_ranking())));
+  }
+  for (const GemmShard& shard : gemm.shards)
+    ToProto(shard, *response.add_shards());
+  response.set_padded_size(gemm.padded_size);
+  response.set_collective(EnumToProto(kCollectives, gemm.collective));
+  response.set_collective_bytes(gemm.collective_bytes);
+  ToProto(ranker.selection.device, *response.mutable_device());
+  return absl::OkStatus();
+}
+
+}  // namespace tileplan
