@@ -1,0 +1,66 @@
+// The subcommands and their flags. Each prints its answer to standard output.
+
+#ifndef TILEPLAN_CLIENT_CLI_COMMANDS_H_
+#define TILEPLAN_CLIENT_CLI_COMMANDS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace tileplan::cli {
+
+struct CommonFlags {
+  std::string server;  // Empty means in this process.
+  double timeout_s = 30;
+  bool json = false;
+};
+
+struct UnevenFlags {
+  std::string policy = "strict";
+  int64_t alignment = 1;
+};
+
+struct SelectFlags {
+  std::vector<std::string> shapes;
+  std::string device_name;
+  std::string device_file;
+  std::optional<int32_t> cu_limit;
+
+  int64_t batch = 1;
+  std::string a_dtype = "bf16";
+  std::string b_dtype;
+  std::string out_dtype;
+  std::string instruction_dtype;
+  std::string layout = "TN";
+  int32_t mx_block = 0;
+
+  std::vector<std::string> tiles;
+  std::optional<int32_t> occupancy;
+  std::string grid_strategy;
+  int32_t top_k = 1;
+  bool explain = false;
+
+  std::optional<int32_t> shard_count;
+  std::string split;
+  UnevenFlags uneven;
+};
+
+struct ShardFlags {
+  std::string shape;
+  std::string mesh;
+  std::string distribution_shape;
+  std::string placements;
+  UnevenFlags uneven;
+};
+
+absl::Status RunDevices(const CommonFlags& common);
+absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags);
+absl::Status RunShard(const CommonFlags& common, const ShardFlags& flags);
+absl::Status RunHealth(const CommonFlags& common);
+
+}  // namespace tileplan::cli
+
+#endif  // TILEPLAN_CLIENT_CLI_COMMANDS_H_

@@ -1,0 +1,32 @@
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/cli/commands.h"
+#include "client/cli/connection.h"
+#include "client/cli/output.h"
+#include "grpc/health/v1/health.pb.h"
+#include "server/base/error.h"
+#include "server/rpc/address.h"
+
+namespace tileplan::cli {
+
+absl::Status RunHealth(const CommonFlags& common) {
+  using grpc::health::v1::HealthCheckResponse;
+  // Asking a service in our own process would be a check that cannot fail.
+  CommonFlags flags = common;
+  if (flags.server.empty()) flags.server = kDefaultAddress;
+  TILEPLAN_ASSIGN_OR_RETURN(const auto health,
+                            Connection(flags).Call<HealthCheckResponse>(
+                                "grpc.health.v1.Health/Check",
+                                grpc::health::v1::HealthCheckRequest()));
+  if (common.json) {
+    PrintJson(health);
+  } else {
+    absl::PrintF("%s\n",
+                 HealthCheckResponse::ServingStatus_Name(health.status()));
+  }
+  if (health.status() == HealthCheckResponse::SERVING) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat(flags.server, " is starting or stopping"));
+}
+
+}  // namespace tileplan::cli

@@ -1,0 +1,200 @@
+// tileplan: flags, help and exit codes.
+
+#include <cstdio>
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/commands.h"
+#include "client/cli/parse.h"
+#include "server/daemon/device_flags.h"
+#include "server/rpc/build_info.h"
+
+namespace tileplan::cli {
+namespace {
+
+constexpr int kExitRefused = 1;
+constexpr int kExitUsage = 2;
+constexpr int kExitUnreachable = 3;
+
+constexpr char kFooter[] = R"(Examples:
+  tileplan devices
+  tileplan select 32x1280x8192 --device mi300x
+  tileplan shard 50257x8192 --mesh 8 --placements 0 --uneven-policy pad
+
+Exit status:
+  0  answered
+  1  refused, or the server is not serving
+  2  the command line is wrong
+  3  the server could not be reached, or is overloaded)";
+
+constexpr char kSelectFooter[] = R"(Examples:
+  tileplan select 1x1280x8192 4096x1280x8192 --device mi300x
+  tileplan select 4096x7168x8192 --device mi355x --dtype fp8 --top-k 5
+  tileplan select 32x8192x3584 --device mi300x --explain
+  tileplan select 512x512x512 --device mi210 --tile 64x64x64 --tile 128x128x32
+  tileplan select 32x8192x28672 --device mi300x --shard-count 8 --split k)";
+
+constexpr char kShardFooter[] = R"(Examples:
+  tileplan shard 57344x8192 --mesh 8 --placements 0
+  tileplan shard 8192x28672 --mesh 2x4 --placements R,1
+  tileplan shard 50257x8192 --mesh 8 --placements 0 --uneven-policy pad --alignment 32)";
+
+// CLI11 would read 010 as octal, and wrap a number that does not fit.
+template <typename Integer, typename Target>
+CLI::Option* AddInteger(CLI::App& app, const std::string& name, Target& target,
+                        const std::string& help) {
+  const auto parse = [&target, name](const std::string& text) {
+    Integer value = 0;
+    if (!absl::SimpleAtoi(text, &value)) throw CLI::ConversionError(text, name);
+    target = value;
+  };
+  return app.add_option_function<std::string>(name, parse, help)
+      ->type_name("INT");
+}
+
+// Returns the two flags.
+std::vector<CLI::Option*> AddUnevenFlags(CLI::App& app, UnevenFlags& flags) {
+  return {app.add_option("--uneven-policy", flags.policy,
+                         "For a cut that is not even: strict, chunk or pad")
+              ->capture_default_str(),
+          AddInteger<int64_t>(app, "--alignment", flags.alignment,
+                              "With pad, a multiple for each shard's length")};
+}
+
+CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
+  CLI::App& app =
+      *parent.add_subcommand("select", "Choose a tile for each GEMM");
+  app.footer(kSelectFooter);
+  app.add_option("shapes", flags.shapes,
+                 "MxNxK: tokens, a weight's outputs, and its inputs")
+      ->required();
+  AddDeviceFlags(app, flags.device_name, flags.device_file,
+                 "to plan for, in place of the detected GPU");
+  AddInteger<int32_t>(app, "--top-k", flags.top_k,
+                      "Choices for each GEMM; 1 by default");
+  app.add_flag("--explain", flags.explain,
+               "Show where the cycles go, and why each other tile lost");
+
+  app.option_defaults()->group("The GEMMs");
+  app.add_option("--dtype,--a-dtype", flags.a_dtype,
+                 "A's type, and by default B's")
+      ->capture_default_str();
+  app.add_option("--b-dtype", flags.b_dtype, "B's type: the weight's");
+  app.add_option("--out-dtype", flags.out_dtype,
+                 "By default A's, or bf16 if that is narrower");
+  app.add_option("--instruction-dtype", flags.instruction_dtype,
+                 "The type to multiply in; inferred by default");
+  app.add_option("--layout", flags.layout, "BLAS letters; a linear layer is TN")
+      ->transform(CLI::IsMember({"TN", "TT", "NN", "NT"}, CLI::ignore_case))
+      ->capture_default_str();
+  AddInteger<int64_t>(app, "--batch", flags.batch,
+                      "Products in each GEMM; 1 by default");
+  AddInteger<int32_t>(app, "--mx-block", flags.mx_block,
+                      "Elements that share an MX scale");
+
+  app.option_defaults()->group("The candidates");
+  app.add_option("--tile", flags.tiles,
+                 "MxNxK; repeat it. By default, 150 powers of two")
+      ->allow_extra_args(false);
+  AddInteger<int32_t>(app, "--occupancy", flags.occupancy,
+                      "Workgroups on a CU; 1 by default");
+  app.add_option("--grid-strategy", flags.grid_strategy,
+                 "k_split_aware by default; data_parallel for plain kernels");
+  AddInteger<int32_t>(app, "--cu-limit", flags.cu_limit,
+                      "CUs that the kernel may use");
+
+  app.option_defaults()->group("Across devices");
+  CLI::Option* shard_count =
+      AddInteger<int32_t>(app, "--shard-count", flags.shard_count,
+                          "Cut each GEMM over this many devices");
+  shard_count->needs(app.add_option("--split", flags.split,
+                                    "n (column-parallel) or k (row-parallel)")
+                         ->needs(shard_count));
+  for (CLI::Option* flag : AddUnevenFlags(app, flags.uneven))
+    flag->needs(shard_count);
+  return &app;
+}
+
+CLI::App* AddShard(CLI::App& parent, ShardFlags& flags) {
+  CLI::App& app =
+      *parent.add_subcommand("shard", "Cut and pad a tensor across a mesh");
+  app.footer(kShardFooter);
+  app.add_option("shape", flags.shape, "The whole tensor, such as 8192x1024")
+      ->required();
+  app.add_option("--mesh", flags.mesh, "The grid of devices, such as 8 or 2x4")
+      ->required();
+  app.add_option("--placements", flags.placements,
+                 "For each axis, the dim to cut, or R to replicate")
+      ->required();
+  app.add_option("--distribution-shape", flags.distribution_shape,
+                 "The grid to spread over, if it is not the mesh");
+  AddUnevenFlags(app, flags.uneven);
+  return &app;
+}
+
+void AddCommonFlags(CLI::App& app, CommonFlags& flags) {
+  app.option_defaults()->group("Options");
+  app.add_option(
+         "--server", flags.server,
+         app.get_name() == "health"
+             ? "HOST:PORT or unix:PATH; 127.0.0.1:7470 by default"
+             : "HOST:PORT or unix:PATH; without one, plan in this process")
+      ->envname("TILEPLAN_SERVER");
+  app.add_option("--timeout-s", flags.timeout_s,
+                 "How long to wait for an answer")
+      ->check(CLI::Range(0.001, 86400.0))
+      ->capture_default_str();
+  app.add_flag("--json", flags.json, "Print the API's response as JSON");
+}
+
+int Finish(absl::Status status) {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    status.Update(absl::DataLossError("could not write to standard output"));
+  }
+  if (status.ok()) return 0;
+  for (const absl::string_view line : absl::StrSplit(status.message(), '\n')) {
+    absl::FPrintF(stderr, "tileplan: %s\n", line);
+  }
+  if (IsUsageError(status)) return kExitUsage;
+  return absl::IsUnavailable(status) ? kExitUnreachable : kExitRefused;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Chooses GEMM tiles, and plans shards and padding, for GPUs.",
+               "tileplan");
+  app.set_version_flag("--version", kVersion);
+  app.require_subcommand(0, 1);
+  CommonFlags common;
+  SelectFlags select_flags;
+  ShardFlags shard_flags;
+  CLI::App* devices =
+      app.add_subcommand("devices", "List detected GPUs and built-in profiles")
+          ->footer("Example:\n  tileplan devices --json");
+  CLI::App* select = AddSelect(app, select_flags);
+  CLI::App* shard = AddShard(app, shard_flags);
+  CLI::App* health =
+      app.add_subcommand("health", "Ask a server whether it is serving")
+          ->footer(
+              "Example:\n  tileplan health --server unix:/run/tileplan.sock");
+  for (CLI::App* command : {devices, select, shard, health})
+    AddCommonFlags(*command, common);
+  app.footer(kFooter);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitUsage;
+  }
+  if (*devices) return Finish(RunDevices(common));
+  if (*select) return Finish(RunSelect(common, select_flags));
+  if (*shard) return Finish(RunShard(common, shard_flags));
+  if (*health) return Finish(RunHealth(common));
+  absl::FPrintF(stderr, "%s", app.help());
+  return kExitUsage;
+}
+
+}  // namespace
+}  // namespace tileplan::cli
+
+int main(int argc, char** argv) { return tileplan::cli::Main(argc, argv); }

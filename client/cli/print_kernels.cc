@@ -1,0 +1,162 @@
+#include "client/cli/print_kernels.h"
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "client/cli/output.h"
+
+namespace tileplan::cli {
+namespace {
+
+template <typename Sized>
+std::string Sides(const Sized& sized) {
+  return absl::StrCat(sized.m(), "x", sized.n(), "x", sized.k());
+}
+
+struct Answer {
+  std::string shape;
+  const v1::Ranking* ranking;
+};
+
+std::string Streamed(const v1::KernelConfig& config) {
+  if (config.a_cache_hint() != 0) return "A";
+  return config.b_cache_hint() != 0 ? "B" : "-";
+}
+
+void PrintChoices(const std::string& heading,
+                  const std::vector<Answer>& answers) {
+  Table table({heading, "tile", "instruction", "streams", ">grid", ">wgm",
+               ">predicted us"});
+  for (const auto& [shape, ranking] : answers) {
+    for (int i = 0; i < ranking->choices_size(); ++i) {
+      const v1::Choice& choice = ranking->choices(i);
+      table.AddRow({i == 0 ? shape : "", Sides(choice.config().tile()),
+                    absl::StrCat(Sides(choice.config().instruction()), " ",
+                                 ranking->instruction_dtype()),
+                    Streamed(choice.config()),
+                    absl::StrCat(choice.schedule().grid_size()),
+                    absl::StrCat(choice.schedule().wgm()),
+                    absl::StrFormat("%.1f", choice.predicted_us())});
+    }
+  }
+  table.Print();
+}
+
+void PrintExplanation(const std::string& shape, const v1::Choice& choice) {
+  const v1::Explanation& explanation = choice.explanation();
+  absl::PrintF("\n%s with tile %s: %.0f predicted cycles, limited by %s\n",
+               shape, Sides(choice.config().tile()), choice.predicted_cycles(),
+               ShortEnumName(v1::Resource_Name(explanation.limiting_resource()),
+                             "RESOURCE_"));
+  Table breakdown({"phase", ">cycles", ">share"});
+  for (const v1::Term& part : explanation.breakdown()) {
+    if (part.value() == 0) continue;
+    breakdown.AddRow(
+        {std::string(absl::StripSuffix(part.name(), "_cycles")),
+         absl::StrFormat("%.0f", part.value()),
+         absl::StrFormat("%.0f%%",
+                         100 * part.value() / choice.predicted_cycles())});
+  }
+  breakdown.Print("  ");
+  absl::PrintF("\n");
+  Table terms({"term", ">value"});
+  for (const v1::Term& term : explanation.terms()) {
+    terms.AddRow({term.name(),
+                  absl::StrFormat("%.*f",
+                                  term.value() == std::round(term.value()) ||
+                                          term.value() >= 100
+                                      ? 0
+                                      : 3,
+                                  term.value())});
+  }
+  terms.Print("  ");
+}
+
+void PrintRejections(const Answer& answer, const v1::Device& device) {
+  if (answer.ranking->rejections().empty()) return;
+  absl::PrintF("\nWhy the other tiles lost for %s\n", answer.shape);
+  Table table({"tile", ">predicted us", "reason"});
+  for (const v1::Rejection& rejection : answer.ranking->rejections()) {
+    table.AddRow({Sides(rejection.tile()),
+                  rejection.has_predicted_cycles()
+                      ? absl::StrFormat("%.1f", rejection.predicted_cycles() /
+                                                    device.core_mhz())
+                      : "-",
+                  rejection.message()});
+  }
+  table.Print("  ");
+}
+
+void PrintAnswers(const std::string& heading,
+                  const std::vector<Answer>& answers,
+                  const v1::Device& device) {
+  PrintChoices(heading, answers);
+  for (const Answer& answer : answers) {
+    for (const v1::Choice& choice : answer.ranking->choices()) {
+      if (choice.has_explanation()) PrintExplanation(answer.shape, choice);
+    }
+    PrintRejections(answer, device);
+  }
+}
+
+// Neighbours of one size and padding share a row.
+void PrintShards(const v1::PlanShardedGemmResponse& plan,
+                 const std::string& dim) {
+  Table table({"shards", absl::StrCat(dim, " range"), ">each", ">padding"});
+  for (int first = 0, end = 0; first < plan.shards_size(); first = end) {
+    const v1::GemmShard& shard = plan.shards(first);
+    while (end < plan.shards_size() && plan.shards(end).size() == shard.size())
+      ++end;
+    table.AddRow({end - first == 1 ? absl::StrCat(first)
+                                   : absl::StrCat(first, "-", end - 1),
+                  absl::StrCat(shard.offset(), ":",
+                               shard.offset() + (end - first) * shard.size()),
+                  absl::StrCat(shard.size()), absl::StrCat(shard.pad_width())});
+  }
+  table.Print();
+}
+
+}  // namespace
+
+void PrintRankings(const v1::SelectKernelsRequest& request,
+                   const v1::SelectKernelsResponse& response) {
+  std::vector<Answer> answers;
+  for (int i = 0; i < response.rankings_size(); ++i) {
+    if (response.rankings(i).has_error()) continue;
+    answers.push_back({Sides(request.problems(i)), &response.rankings(i)});
+  }
+  if (answers.empty()) return;
+  const v1::Device& device = response.device();
+  absl::PrintF(
+      "%s (%s, %d CUs), %s model\n", device.name(), device.arch(),
+      device.cu_count(),
+      ShortEnumName(v1::CostModel_Name(answers[0].ranking->cost_model()),
+                    "COST_MODEL_"));
+  PrintAnswers("MxNxK", answers, device);
+}
+
+void PrintShardedGemm(const v1::PlanShardedGemmRequest& request,
+                      const v1::PlanShardedGemmResponse& response) {
+  const std::string dim = request.split() == v1::SPLIT_N ? "N" : "K";
+  absl::PrintF("%s on %d x %s, cut along %s", Sides(request.problem()),
+               request.shard_count(), response.device().name(), dim);
+  if (response.collective() != v1::COLLECTIVE_NONE) {
+    absl::PrintF(", then %s of %s",
+                 ShortEnumName(v1::Collective_Name(response.collective()),
+                               "COLLECTIVE_"),
+                 FormatBytes(response.collective_bytes()));
+  }
+  absl::PrintF("\n");
+  PrintShards(response, dim);
+  std::vector<Answer> answers;
+  for (const v1::LocalGemm& local : response.local_gemms()) {
+    answers.push_back({Sides(local), &local.ranking()});
+  }
+  PrintAnswers("local MxNxK", answers, response.device());
+}
+
+}  // namespace tileplan::cli

@@ -1,0 +1,149 @@
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/commands.h"
+#include "client/cli/connection.h"
+#include "client/cli/output.h"
+#include "client/cli/parse.h"
+#include "client/cli/print_kernels.h"
+#include "server/base/error.h"
+#include "server/gemm/candidates.h"
+#include "server/hardware/device_json.h"
+#include "server/rpc/device_convert.h"
+
+namespace tileplan::cli {
+namespace {
+
+absl::StatusOr<v1::Problem> MakeProblem(const SelectFlags& flags,
+                                        const std::string& shape) {
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const auto sizes,
+      ParseSizes<int64_t>("a shape", shape, "MxNxK, such as 32x8192x1024", 3));
+  v1::Problem problem;
+  problem.set_m(sizes[0]);
+  problem.set_n(sizes[1]);
+  problem.set_k(sizes[2]);
+  problem.set_batch(flags.batch);
+  problem.set_a_dtype(flags.a_dtype);
+  problem.set_b_dtype(flags.b_dtype);
+  problem.set_out_dtype(flags.out_dtype);
+  problem.set_instruction_dtype(flags.instruction_dtype);
+  problem.set_a_major(flags.layout[0] == 'T' ? v1::MAJOR_K : v1::MAJOR_MN);
+  problem.set_b_major(flags.layout[1] == 'N' ? v1::MAJOR_K : v1::MAJOR_MN);
+  problem.set_a_mx_block(flags.mx_block);
+  problem.set_b_mx_block(flags.mx_block);
+  return problem;
+}
+
+absl::Status AddCandidates(const SelectFlags& flags, v1::Selection& selection) {
+  v1::KernelConfig config;
+  if (flags.occupancy) config.set_occupancy(*flags.occupancy);
+  if (!flags.grid_strategy.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const auto strategy,
+        ParseEnum<v1::GridStrategy>("--grid-strategy", flags.grid_strategy));
+    config.set_grid_strategy(strategy);
+  }
+  std::vector<std::string> tiles = flags.tiles;
+  // Only a candidate can carry these options, so spell the default set out.
+  if (tiles.empty() && config.ByteSizeLong() > 0) {
+    for (const KernelConfig& candidate : CandidateSet::Pow2().configs()) {
+      tiles.push_back(ToString(candidate.tile));
+    }
+  }
+  for (const std::string& tile : tiles) {
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const auto sides,
+        ParseSizes<int32_t>("--tile", tile, "MxNxK, such as 128x128x64", 3));
+    config.mutable_tile()->set_m(sides[0]);
+    config.mutable_tile()->set_n(sides[1]);
+    config.mutable_tile()->set_k(sides[2]);
+    *selection.add_candidates() = config;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::SelectKernelsRequest> MakeRequest(const SelectFlags& flags) {
+  v1::SelectKernelsRequest request;
+  for (const std::string& shape : flags.shapes) {
+    TILEPLAN_ASSIGN_OR_RETURN(*request.add_problems(),
+                              MakeProblem(flags, shape));
+  }
+  v1::Selection& selection = *request.mutable_selection();
+  TILEPLAN_RETURN_IF_ERROR(AddCandidates(flags, selection));
+  if (!flags.device_file.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(const Device device,
+                              ReadDeviceFile(flags.device_file));
+    ToProto(device, *selection.mutable_device()->mutable_custom());
+  } else if (!flags.device_name.empty()) {
+    selection.mutable_device()->set_name(flags.device_name);
+  }
+  if (flags.cu_limit) selection.set_cu_limit(*flags.cu_limit);
+  request.set_top_k(flags.top_k);
+  request.set_explain(flags.explain);
+  return request;
+}
+
+absl::Status Select(const CommonFlags& common,
+                    const v1::SelectKernelsRequest& request) {
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const auto response,
+      Connection(common).Call<v1::SelectKernelsResponse>(
+          "tileplan.v1.KernelService/SelectKernels", request));
+  if (common.json) {
+    PrintJson(response);
+  } else {
+    PrintRankings(request, response);
+  }
+  std::vector<std::string> refusals;
+  for (const v1::Ranking& ranking : response.rankings()) {
+    if (ranking.has_error()) refusals.push_back(ranking.error().message());
+  }
+  if (refusals.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrJoin(refusals, "\n"));
+}
+
+absl::Status SelectSharded(const CommonFlags& common, const SelectFlags& flags,
+                           const v1::SelectKernelsRequest& whole) {
+  v1::PlanShardedGemmRequest request;
+  TILEPLAN_ASSIGN_OR_RETURN(const auto split,
+                            ParseEnum<v1::Split>("--split", flags.split));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const auto policy,
+      ParseEnum<v1::UnevenPolicy>("--uneven-policy", flags.uneven.policy));
+  *request.mutable_selection() = whole.selection();
+  request.set_shard_count(flags.shard_count.value_or(0));
+  request.set_split(split);
+  request.set_uneven_policy(policy);
+  request.set_alignment(flags.uneven.alignment);
+  request.set_top_k(whole.top_k());
+  request.set_explain(whole.explain());
+
+  Connection connection(common);
+  for (int i = 0; i < whole.problems_size(); ++i) {
+    *request.mutable_problem() = whole.problems(i);
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const auto response,
+        connection.Call<v1::PlanShardedGemmResponse>(
+            "tileplan.v1.KernelService/PlanShardedGemm", request));
+    if (common.json) {
+      PrintJson(response);
+    } else {
+      if (i > 0) absl::PrintF("\n");
+      PrintShardedGemm(request, response);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags) {
+  TILEPLAN_ASSIGN_OR_RETURN(const v1::SelectKernelsRequest request,
+                            MakeRequest(flags));
+  return flags.shard_count ? SelectSharded(common, flags, request)
+                           : Select(common, request);
+}
+
+}  // namespace tileplan::cli
