@@ -1,0 +1,24 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+
+add_library(tileplan_test_support STATIC support/vectors.cc)
+target_link_libraries(tileplan_test_support PUBLIC tileplan_gemm)
+target_compile_definitions(tileplan_test_support PRIVATE TILEPLAN_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
+# One program, because linking costs more than any of the tests.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cc)
+add_executable(unit-tests ${unit_sources})
+target_link_libraries(unit-tests PRIVATE
+  tileplan_origami tileplan_serving tileplan_sharded tileplan_test_support GTest::gmock_main rapidcheck)
+set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  target_compile_options(unit-tests PRIVATE -O1)  # Compiles in half the time.
+endif()
+include(GoogleTest)
+gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
+
+# The end-to-end tests load this in place of the HIP runtime.
+add_library(fake_hip MODULE e2e/fake_hip.cc)
+target_link_libraries(fake_hip PRIVATE tileplan_hip_headers)
+
+add_subdirectory(bench)

@@ -1,0 +1,232 @@
+"""Finding GPUs through a fake HIP runtime, the real one and KFD trees of our own."""
+
+import json
+from pathlib import Path
+
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from harness import BUILD, Server, enum_name, run, wait_for
+
+PROBLEMS = [{"m": 4096, "n": 4096, "k": 4096, "a_dtype": "bf16"}]
+FIGURES = ["cu_count", "xcd_count", "lds_bytes", "l2_bytes", "core_mhz", "memory_mhz"]
+
+
+def fake_hip(folder, gpus="", version=7, fault=""):
+    """The variables that make the probe load the fake runtime."""
+    (folder / f"libamdhip64.so.{version}").symlink_to(BUILD / "tests/libfake_hip.so")
+    return {
+        "LD_LIBRARY_PATH": folder,
+        "FAKE_HIP_GPUS": gpus,
+        "FAKE_HIP_FAULT": fault,
+        "FAKE_HIP_LOG": folder / "calls",
+    }
+
+
+def fake_kfd(folder, *gpus):
+    """A CPU node, and then one for each GPU: an MI300X but for the properties given."""
+
+    def write(path, **properties):
+        (folder / "nodes" / path).mkdir(parents=True)
+        lines = [f"{name} {value}\n" for name, value in properties.items() if value is not None]
+        (folder / "nodes" / path / "properties").write_text("".join(lines))
+
+    write("0", cpu_cores_count=64, simd_count=0, location_id=0)
+    for node, changes in enumerate(gpus, start=1):
+        mi300x = {
+            "unique_id": 2**64 - 1,
+            "simd_count": 1216,
+            "simd_per_cu": 4,
+            "lds_size_in_kb": 64,
+            "gfx_target_version": 90402,
+            "num_xcc": 8,
+            "max_engine_clk_fcompute": 2100,
+            "location_id": 5 << 8,
+        }
+        write(f"{node}", **mi300x | changes)
+        write(f"{node}/mem_banks/0", size_in_bytes=192 << 30, mem_clk_max=1300)
+        write(f"{node}/caches/0", level=1, size=32, sibling_map="1,0,0")
+        write(f"{node}/caches/1", level=2, size=4096, sibling_map="1,1,1")
+    return {"TILEPLAN_KFD_ROOT": folder}
+
+
+def detected(server, *names):
+    return [tuple(getattr(d, name) for name in names) for d in server.call("ListDevices").detected]
+
+
+def rank(server, device=None):
+    return server.call("SelectKernels", selection={"device": device}, problems=PROBLEMS).rankings
+
+
+def probe_pid(folder):
+    calls = folder / "calls"
+    return int(wait_for(lambda: calls.exists() and calls.read_text()).split()[0])
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("version", [5, 6, 7])
+@pytest.mark.parametrize(("profile", "cus", "dies"), [("mi300x", 304, 8), ("mi300x-cpx", 38, 1)])
+def test_an_mi300x_whole_and_partitioned(tmp_path, version, profile, cus, dies):
+    count = 8 // dies
+    hip = fake_hip(tmp_path, f"gfx942 {cus} {dies if version == 7 else 0} " * count, version)
+    # Only HIP 7 can count dies, so only it goes without KFD.
+    nodes = [{"num_xcc": dies, "location_id": (5 + i) << 8 | i} for i in range(count)]
+    with Server(**hip, **fake_kfd(tmp_path, *(nodes if version < 7 else []))) as server:
+        calls_at_start = (tmp_path / "calls").read_text()
+        assert detected(server, *FIGURES) == [(cus, dies, 64 << 10, 4 << 20, 2100, 1300)] * count
+        device = server.call("ListDevices").default_device
+        assert (device.name, device.arch, device.base_profile) == ("Fake GPU 0", "gfx942", profile)
+        assert device.unconfirmed == ["memory_gb_per_s"]
+        assert enum_name(device, "source") == "DEVICE_SOURCE_HIP"
+        assert (
+            rank(server) == rank(server, {"name": profile}) == rank(server, {"name": device.name})
+        )
+        assert enum_name(server.call("GetServerInfo").probe, "outcome") == "PROBE_OUTCOME_FOUND"
+
+        assert (tmp_path / "calls").read_text() == calls_at_start
+        assert calls_at_start.count("hipGetDeviceCount") == 1
+        assert not is_running(probe_pid(tmp_path))
+        assert "amdhip" not in Path(f"/proc/{server.process.pid}/maps").read_text()
+
+
+def test_dies_are_matched_to_gpus_by_pci_address(tmp_path):
+    hip = fake_hip(tmp_path, "gfx942 120 0 gfx942 120 0", version=6)
+    kfd = fake_kfd(tmp_path, {"location_id": 6 << 8, "num_xcc": 2}, {"num_xcc": 4})
+    with Server(**hip, **kfd) as server:
+        assert detected(server, "xcd_count") == [(4,), (2,)]
+
+
+@pytest.mark.parametrize(("variables", "cus"), [({}, 96), ({"GPU_ENABLE_WGP_MODE": 0}, 48)])
+def test_rdna_counts_pairs_of_cus(tmp_path, variables, cus):
+    with Server(**fake_hip(tmp_path, "gfx1100 48 0"), **variables) as server:
+        assert detected(server, "cu_count", "xcd_count") == [(cus, 1)]
+
+
+def test_unusable_gpus_are_left_out_and_chatter_is_ignored(tmp_path):
+    hip = fake_hip(tmp_path, "gfx1036 1 1 gfx942 0 8 gfx942 228 6", fault="chatter")
+    with Server(**hip) as server:
+        assert detected(server, "base_profile") == [("mi300a",)]
+        first, second = server.call("GetServerInfo").probe.notes
+        assert "gfx1036" in first and "cu_count is 0" in second
+
+
+@pytest.mark.parametrize(("fault", "words"), [("crash", "hip probe: "), ("hang", "no answer in")])
+def test_a_broken_driver_still_leaves_profiles(tmp_path, fault, words):
+    with Server("--probe-timeout-s", 1, **fake_hip(tmp_path, fault=fault)) as server:
+        probe = server.call("GetServerInfo").probe
+        assert enum_name(probe, "outcome") == "PROBE_OUTCOME_FAILED"
+        assert words in probe.notes[0]
+        assert rank(server, {"name": "mi300x"})[0].choices
+        assert server.refusal("SelectKernels").reason == "NO_DEVICE"
+        assert not is_running(probe_pid(tmp_path))
+
+
+def test_the_real_runtime_with_no_gpu_still_leaves_profiles(server):
+    probe = server.call("GetServerInfo").probe
+    assert enum_name(probe, "outcome") == "PROBE_OUTCOME_NO_GPU"
+    assert probe.notes[0] == "hip: the runtime sees no GPU"
+    assert len(server.call("ListDevices").profiles) == 12
+    assert rank(server, {"name": "MI355X"})[0].choices
+
+
+def test_kfd_answers_when_hip_crashes(tmp_path):
+    gpus = [
+        {},
+        {"simd_count": 152, "num_xcc": 1},
+        {"simd_count": 416, "gfx_target_version": 90010, "num_xcc": None},
+        {"simd_count": 192, "simd_per_cu": 2, "gfx_target_version": 110000, "num_xcc": 1},
+        {"gfx_target_version": None},
+        *[{"simd_count": 4 * cus, "gfx_target_version": 90500} for cus in range(250, 256)],
+    ]
+    kfd = fake_kfd(tmp_path, *gpus)
+    (tmp_path / "nodes/12").mkdir()
+    with Server(**fake_hip(tmp_path, fault="crash"), **kfd) as server:
+        assert detected(server, "arch", "cu_count", "xcd_count") == [
+            ("gfx942", 304, 8),
+            ("gfx942", 38, 1),
+            ("gfx90a", 104, 1),
+            ("gfx1100", 96, 1),
+            *[("gfx950", cus, 8) for cus in range(250, 256)],
+        ]
+        assert rank(server) == rank(server, {"name": "mi300x"})
+        notes = " ".join(server.call("GetServerInfo").probe.notes)
+        assert "node 5 has no gfx_target_version" in notes and "node 12 is not readable" in notes
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_while_the_probe_hangs(tmp_path, ending):
+    hip = fake_hip(tmp_path, fault="hang")
+    with Server("--probe-timeout-s", 600, until="listening", **hip) as server:
+        pid = probe_pid(tmp_path)
+        health = health_pb2_grpc.HealthStub(server.channel).Check(health_pb2.HealthCheckRequest())
+        assert health.status == health_pb2.HealthCheckResponse.NOT_SERVING
+        assert run("tileplan", "health", "--server", server.address).returncode == 1
+        assert rank(server, {"name": "mi300x"})[0].choices
+        if ending == "kill":
+            server.kill()
+    wait_for(lambda: not is_running(pid))
+
+
+def test_naming_a_device_skips_the_probe(tmp_path):
+    with Server(TILEPLAN_DEVICE="mi210", **fake_hip(tmp_path, "gfx942 304 8")) as server:
+        assert server.call("ListDevices").default_device.name == "mi210"
+        assert enum_name(server.call("GetServerInfo").probe, "outcome") == "PROBE_OUTCOME_SKIPPED"
+    assert not (tmp_path / "calls").exists()
+
+
+def test_a_saved_probe_report_is_a_device_file(tmp_path):
+    report = run("tileplan-probe", **fake_kfd(tmp_path, {"simd_count": 608, "num_xcc": 4})).stdout
+    assert json.loads(report)["source"] == "kfd"
+    (tmp_path / "gpu.json").write_text(report)
+    with Server("--device-file", tmp_path / "gpu.json") as server:
+        device = server.call("ListDevices").default_device
+        assert (device.cu_count, device.xcd_count) == (152, 4)
+
+
+def select_with_file(path):
+    return run("tileplan", "select", "64x4096x4096", "--json", "--device-file", path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b'{"base_profile": "mi300x", "cu_count": 152}',
+        b'\xef\xbb\xbf{\r\n\t"cu_count": 152.0,\r\n\t"base_profile": "MI300X"\r\n}\r\n',
+        b'// Half a card.\n{"base_profile": "mi300x", "cu_count": "152", "arch": null}',
+    ],
+)
+def test_device_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "gpu.json").write_bytes(text)
+    device = json.loads(select_with_file(tmp_path / "gpu.json").stdout)["device"]
+    assert (device["arch"], device["cu_count"], device["xcd_count"]) == ("gfx942", 152, 8)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (None, "No such file"),
+        (b"", "not JSON"),
+        (b'{"arch": "gfx942",\n "cu_co', "line 2"),
+        ('{"arch": "gfx942"}'.encode("utf-16"), "UTF-8"),
+        (b"[" * 30000 + b"]" * 30000, "found array"),
+        (b'{"cus": 304}', '"cus" is unknown'),
+        (b'{"cu_count": 1, "cu_count": 2}', '"cu_count" appears twice'),
+        (b'{"cu_count": 1.5}', "cu_count is 1.5"),
+        (b'{"cu_count": 1e30}', "cu_count is 1e+30"),
+        (b'{"arch": 942}', "arch is 942"),
+        (b'{"format_version": 2}', "format_version 2"),
+        (b" " * 70000, "larger than the limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_device_file_names_the_cause(tmp_path, text, words):
+    if text is not None:
+        (tmp_path / "gpu.json").write_bytes(text)
+    result = select_with_file(tmp_path / "gpu.json")
+    assert result.returncode == 1
+    assert "gpu.json" in result.stderr and words in result.stderr

@@ -1,0 +1,144 @@
+"""Starts the built programs, and calls the server with nothing but grpcio and the protos."""
+
+import csv
+import functools
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import grpc
+import pytest
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("TILEPLAN_BUILD_DIR", "build/release")
+BIN = BUILD / "bin"
+PATIENCE_S = 60
+
+
+@functools.cache
+def api():
+    protos = [path.relative_to(ROOT / "proto") for path in ROOT.glob("proto/**/*.proto")]
+    command = ["protoc", "--include_imports", "--descriptor_set_out=/dev/stdout", *protos]
+    files = descriptor_pb2.FileDescriptorSet.FromString(
+        subprocess.check_output(command, cwd=ROOT / "proto")
+    )
+    pool = descriptor_pool.DescriptorPool()
+    for file in files.file:
+        pool.Add(file)
+    services = [pool.FindFileByName(file.name).services_by_name.values() for file in files.file]
+    return pool, {m.name: m for group in services for service in group for m in service.methods}
+
+
+def message_class(name):
+    return message_factory.GetMessageClass(api()[0].FindMessageTypeByName(f"tileplan.v1.{name}"))
+
+
+def enum_name(message, field):
+    enum = message.DESCRIPTOR.fields_by_name[field].enum_type
+    return enum.values_by_number[getattr(message, field)].name
+
+
+def environment(**variables):
+    """Without the developer's own settings, or the GPUs of this machine."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("TILEPLAN_")}
+    hidden = {"TILEPLAN_KFD_ROOT": "/nonexistent", "ROCR_VISIBLE_DEVICES": ""}
+    return kept | hidden | {name: str(value) for name, value in variables.items()}
+
+
+def run(program, *args, **variables):
+    return subprocess.run(
+        [BIN / program, *map(str, args)],
+        env=environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_S,
+    )
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.005)
+    return result
+
+
+def vectors(name):
+    with open(ROOT / "tests/data/origami" / name, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def sides(text):
+    return dict(zip("mnk", map(int, text.split("x")), strict=True))
+
+
+class Server:
+    """A tileplan-server on a free port. Leaving the `with` block checks its exit."""
+
+    def __init__(self, *args, listen="127.0.0.1:0", until="serving", bin_dir=BIN, **variables):
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name) / "log"
+        with open(self._log, "w") as log:
+            self.process = subprocess.Popen(
+                [bin_dir / "tileplan-server", *map(str, args)],
+                env=environment(TILEPLAN_LISTEN=listen, **variables),
+                stderr=log,
+            )
+        self.wait_for_log(until)
+        self.address = self.wait_for_log("listening")["address"]
+        self.channel = grpc.insecure_channel(self.address, [("grpc.use_local_subchannel_pool", 1)])
+
+    def logs(self):
+        return [json.loads(line) for line in self._log.read_text().split("\n")[:-1]]
+
+    def wait_for_log(self, message):
+        def find():
+            alive = self.process.poll() is None
+            found = next((line for line in self.logs() if line["message"] == message), None)
+            assert found or alive, self.logs()
+            return found
+
+        return wait_for(find)
+
+    def stub(self, method):
+        """Takes a request's bytes."""
+        return self.channel.unary_unary(
+            f"/{api()[1][method].containing_service.full_name}/{method}",
+            response_deserializer=message_class(f"{method}Response").FromString,
+        )
+
+    def call(self, method, extra_bytes=b"", **fields):
+        request = message_class(f"{method}Request")(**fields).SerializeToString() + extra_bytes
+        return self.stub(method)(request, timeout=PATIENCE_S)
+
+    def refusal(self, method, **fields):
+        """The Error in the trailer of a call that must fail."""
+        with pytest.raises(grpc.RpcError) as failure:
+            self.call(method, **fields)
+        trailers = dict(failure.value.trailing_metadata())
+        error = message_class("Error").FromString(trailers["tileplan-error-bin"])
+        assert error.code == failure.value.code().value[0]
+        assert error.message == failure.value.details()
+        return error
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.channel.close()
+        try:
+            if self.process.returncode is None:
+                self.process.terminate()
+                assert self.process.wait(PATIENCE_S) == 0, self._log.read_text()
+                assert self.logs()[-1]["message"] == "stopped"
+        finally:
+            self.kill()
+            self._folder.cleanup()

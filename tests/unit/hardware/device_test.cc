@@ -1,0 +1,105 @@
+#include "server/hardware/device.h"
+
+#include "server/hardware/child_process.h"
+#include "server/hardware/profiles.h"
+#include "tests/support/checks.h"
+
+namespace tileplan::testing {
+namespace {
+
+using Names = std::vector<std::string>;
+
+TEST(ProfilesTest, PassTheChecksOnCustomDevices) {
+  for (const Device& profile : Profiles()) {
+    EXPECT_EQ(MakeCustomDevice({.base_profile = profile.name}).value().figures,
+              profile.figures);
+  }
+  EXPECT_EQ(FindProfile("MI300X").value().unconfirmed, Names());
+  EXPECT_EQ(FindProfile("mi355x").value().unconfirmed,
+            Names({"core_mhz", "memory_mhz"}));
+}
+
+TEST(CustomDeviceTest, TakesOnlyWhatIsUnsetFromItsBase) {
+  const Device device =
+      MakeCustomDevice({.base_profile = "mi355x",
+                        .figures = {.cu_count = 128, .core_mhz = 2000}})
+          .value();
+  EXPECT_EQ(device.arch, Arch::kGfx950);
+  EXPECT_EQ(device.figures.cu_count, 128);
+  EXPECT_EQ(device.figures.lds_bytes, 160 << 10);
+  EXPECT_EQ(device.unconfirmed, Names({"memory_mhz"}));
+}
+
+TEST(CustomDeviceTest, NamesTheFieldAtFault) {
+  const struct {
+    DeviceSpec spec;
+    const char* field;
+    const char* words;
+  } cases[] = {
+      {{}, "arch", "base_profile"},
+      {{.arch = "gfx9000"}, "arch", "gfx942"},
+      {{.arch = "gfx942"}, "cu_count", "base_profile"},
+      {{.base_profile = "mi300x", .figures = {.cu_count = 1025}},
+       "cu_count",
+       "1024"},
+      {{.base_profile = "mi300x", .figures = {.cu_count = 4}},
+       "xcd_count",
+       "(4)"},
+      {{.base_profile = "mi300x", .figures = {.l2_bytes = -1}},
+       "l2_bytes",
+       "-1"},
+      {{.base_profile = "mi300x", .figures = {.core_mhz = 2'100'000}},
+       "core_mhz",
+       "2100000"},
+      {{.name = "a\x1b[2J", .base_profile = "mi300x"}, "name", "one line"},
+  };
+  for (const auto& c : cases) {
+    EXPECT_TRUE(Refuses(MakeCustomDevice(c.spec).status(), "INVALID_FIELD",
+                        c.field, c.words));
+  }
+}
+
+absl::StatusOr<Device> Detected(const char* arch, int64_t cu_count) {
+  return MakeDetectedDevice({.arch = arch, .figures = {.cu_count = cu_count}},
+                            DeviceSource::kHip);
+}
+
+TEST(DetectedDeviceTest, InfersAnUnreportedDieCountFromTheCus) {
+  const std::pair<int64_t, int64_t> cus_and_dies[] = {
+      {304, 8}, {228, 6}, {152, 4}, {38, 1}, {80, 4}, {20, 1}};
+  for (const auto& [cus, dies] : cus_and_dies) {
+    const Device device = Detected("gfx942", cus).value();
+    EXPECT_EQ(device.figures.xcd_count, dies) << cus;
+    EXPECT_EQ(device.unconfirmed.front(), "xcd_count");
+  }
+  EXPECT_TRUE(Refuses(Detected("gfx942", 77).status(), "INVALID_FIELD",
+                      "xcd_count", "is 0"));
+  EXPECT_EQ(Detected("gfx90a", 77).value().figures.xcd_count, 1);
+}
+
+ChildResult RunShell(const std::string& script,
+                     absl::Duration timeout = absl::Seconds(60)) {
+  return RunChild({"/bin/sh", "-c", script}, timeout, {});
+}
+
+TEST(ChildProcessTest, ReturnsOutputLongerThanAPipeHolds) {
+  EXPECT_EQ(RunShell("head -c 300000 /dev/zero").output.value().size(),
+            300000U);
+}
+
+TEST(ChildProcessTest, SaysHowAChildFailed) {
+  const auto failure = [](const ChildResult& result) {
+    EXPECT_FALSE(result.stuck);
+    return std::string(result.output.status().message());
+  };
+  EXPECT_EQ(failure(RunShell("exit 3")), "exited with status 3");
+  EXPECT_EQ(failure(RunShell("kill -KILL $$")), "crashed: Killed");
+  EXPECT_EQ(failure(RunShell("yes")), "printed more than 1048576 bytes");
+  EXPECT_EQ(failure(RunShell("exec >&-; sleep 600", absl::Milliseconds(50))),
+            "gave no answer in 50ms");
+  EXPECT_EQ(failure(RunChild({"/no/such"}, absl::Seconds(1), {})),
+            "could not run /no/such: No such file or directory");
+}
+
+}  // namespace
+}  // namespace tileplan::testing
