@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Eight workers ask one server how to run Llama-3.1-70B at tensor parallel 8.
+# `./dev demo` runs this with the built programs on the PATH.
+set -euo pipefail
+
+WORKERS=8
+DECODE_TOKENS=32
+PREFILL_TOKENS=4096
+# Each layer's whole weight as NxK, and the dim that tensor parallelism cuts.
+LAYERS=(
+  "qkv_proj 10240x8192 n"
+  "o_proj 8192x8192 k"
+  "gate_up_proj 57344x8192 n"
+  "down_proj 8192x28672 k"
+)
+
+scratch=$(mktemp -d)
+export TILEPLAN_SERVER=unix:$scratch/tileplan.sock
+tileplan-server --listen "$TILEPLAN_SERVER" --device "${TILEPLAN_DEVICE:-mi300x}" 2>"$scratch/log" &
+server=$!
+trap 'kill $server 2>/dev/null || true; rm -rf "$scratch"' EXIT
+until tileplan health &>/dev/null; do
+  kill -0 $server 2>/dev/null || { cat "$scratch/log" >&2; exit 1; }
+  sleep 0.05
+done
+
+plan_layers() {
+  local layer name weight split
+  for layer in "${LAYERS[@]}"; do
+    read -r name weight split <<<"$layer"
+    printf '\n== %s: decode, then prefill\n' "$name"
+    tileplan select "${DECODE_TOKENS}x$weight" "${PREFILL_TOKENS}x$weight" --shard-count $WORKERS --split "$split"
+  done
+}
+
+echo "Llama-3.1-70B in bf16 at tensor parallel $WORKERS, planned by $WORKERS workers at once."
+workers=()
+for ((rank = 0; rank < WORKERS; rank++)); do
+  plan_layers >"$scratch/rank$rank" &
+  workers+=($!)
+done
+for ((rank = 0; rank < WORKERS; rank++)); do
+  wait "${workers[rank]}"
+  cmp "$scratch/rank0" "$scratch/rank$rank"
+done
+cat "$scratch/rank0"
+printf '\nAll %d workers got the same plan.\n' $WORKERS
+
+printf '\n== An uneven split: a vocabulary of 50257 is refused, and then padded\n'
+embedding=(tileplan shard 50257x8192 --mesh "$WORKERS" --placements 0)
+if "${embedding[@]}" 2>&1; then exit 1; fi
+"${embedding[@]}" --uneven-policy pad --alignment 32
+
+printf '\n== Health\n'
+tileplan health
+kill -TERM $server
+wait $server
+echo "The server stopped cleanly."
