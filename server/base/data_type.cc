@@ -70,6 +70,8 @@ constexpr TypeInfo kTypes[] = {
     {kU16, "u16", 16, kUnsigned, 0x1p16, {"uint16"}},
     {kU8, "u8", 8, kUnsigned, 0x1p8, {"uint8"}},
     {kBool, "bool", 8, kUnsigned, 2, {}},
+    {kBfloat8B, "bfloat8_b", 8, kFinite, 0x1.fcp127, {}},
+    {kBfloat4B, "bfloat4_b", 4, kFinite, 0x1.cp127, {}},
 };
 // clang-format on
 

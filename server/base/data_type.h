@@ -40,6 +40,8 @@ enum class DataType : uint8_t {
   kU16,
   kU8,
   kBool,
+  kBfloat8B,  // Tenstorrent's block floats, whose exponents are stored apart.
+  kBfloat4B,
 };
 
 absl::string_view DataTypeName(DataType type);

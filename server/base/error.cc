@@ -26,6 +26,8 @@ ReasonInfo Describe(Reason reason) {
       return {"UNKNOWN_DEVICE", Code::kNotFound};
     case Reason::kNoDevice:
       return {"NO_DEVICE", Code::kFailedPrecondition};
+    case Reason::kNoMesh:
+      return {"NO_MESH", Code::kFailedPrecondition};
     case Reason::kNoEligibleCandidate:
       return {"NO_ELIGIBLE_CANDIDATE", Code::kInvalidArgument};
     case Reason::kUnevenSplit:
@@ -38,6 +40,8 @@ ReasonInfo Describe(Reason reason) {
       return {"FINGERPRINT_MISMATCH", Code::kFailedPrecondition};
     case Reason::kOverloaded:
       return {"OVERLOADED", Code::kUnavailable};
+    case Reason::kProbePending:
+      return {"PROBE_PENDING", Code::kUnavailable};
   }
   __builtin_unreachable();
 }
@@ -87,6 +91,18 @@ absl::Status Within(absl::string_view parent, const absl::Status& status) {
   moved.SetPayload(kFieldKey, absl::Cord(absl::StrCat(
                                   parent, field.empty() ? "" : ".", field)));
   return moved;
+}
+
+absl::Status Annotated(const absl::Status& status, absl::string_view suffix) {
+  absl::Status annotated(status.code(), absl::StrCat(status.message(), suffix));
+  status.ForEachPayload([&](absl::string_view key, const absl::Cord& payload) {
+    annotated.SetPayload(key, payload);
+  });
+  return annotated;
+}
+
+bool HasReason(const absl::Status& status, Reason reason) {
+  return !status.ok() && ReasonOf(status) == Describe(reason).name;
 }
 
 std::string Indexed(absl::string_view field, size_t index) {

@@ -20,12 +20,14 @@ enum class Reason {
   kUnknownField,
   kUnknownDevice,
   kNoDevice,
+  kNoMesh,
   kNoEligibleCandidate,
   kUnevenSplit,
   kOverflow,
   kLimitExceeded,
   kFingerprintMismatch,
   kOverloaded,
+  kProbePending,
 };
 
 // The message is `field` followed by `complaint`, so the complaint should read
@@ -57,6 +59,11 @@ absl::StatusOr<T> Within(absl::string_view parent, absl::StatusOr<T> result) {
   if (result.ok()) return result;
   return Within(parent, result.status());
 }
+
+// The same error, with `suffix` at the end of its message.
+absl::Status Annotated(const absl::Status& status, absl::string_view suffix);
+
+bool HasReason(const absl::Status& status, Reason reason);
 
 // "field[index]".
 std::string Indexed(absl::string_view field, size_t index);

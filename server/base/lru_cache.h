@@ -28,15 +28,18 @@ class LruCache {
     return found->second.value;
   }
 
-  // Does nothing if the key is there already.
+  // Replaces any value that the key had.
   void Insert(Key key, std::shared_ptr<const Value> value, int64_t bytes) {
     const std::lock_guard lock(mutex_);
     const auto [entry, is_new] = entries_.try_emplace(std::move(key));
-    if (!is_new) return;
+    if (!is_new) {
+      free_bytes_ += entry->second.bytes;
+      recency_.erase(entry->second.place);
+    }
     recency_.push_front(&entry->first);
     entry->second = {std::move(value), bytes, recency_.begin()};
     free_bytes_ -= bytes;
-    while (free_bytes_ < 0) {
+    while (free_bytes_ < 0 && !recency_.empty()) {
       const auto oldest = entries_.find(*recency_.back());
       free_bytes_ += oldest->second.bytes;
       entries_.erase(oldest);

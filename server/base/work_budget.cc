@@ -5,7 +5,14 @@
 
 namespace tileplan {
 
+absl::Status WorkBudget::CheckWanted() const {
+  if (abandoned_ && abandoned_())
+    return absl::CancelledError("the caller has gone");
+  return absl::OkStatus();
+}
+
 absl::Status WorkBudget::Spend(int64_t units, absl::string_view task) {
+  TILEPLAN_RETURN_IF_ERROR(CheckWanted());
   if (units <= left_units_) {
     left_units_ -= units;
     return absl::OkStatus();

@@ -4,6 +4,8 @@
 #define TILEPLAN_SERVER_BASE_WORK_BUDGET_H_
 
 #include <cstdint>
+#include <functional>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -15,12 +17,19 @@ namespace tileplan {
 // computes. Not thread-safe.
 class WorkBudget {
  public:
-  explicit WorkBudget(int64_t units)
-      : total_units_(units), left_units_(units) {}
+  // `abandoned`, if given, says whether the answer is no longer wanted.
+  explicit WorkBudget(int64_t units, std::function<bool()> abandoned = nullptr)
+      : total_units_(units),
+        left_units_(units),
+        abandoned_(std::move(abandoned)) {}
 
   // Takes `units`, or takes nothing and fails with LIMIT_EXCEEDED. `task`
   // names the work in the error: "ranking the candidates".
   absl::Status Spend(int64_t units, absl::string_view task);
+
+  // CANCELLED once the answer is abandoned. Long loops ask as they go, and so
+  // does Spend.
+  absl::Status CheckWanted() const;
 
   // Whether any Spend has failed.
   bool exceeded() const { return exceeded_; }
@@ -28,6 +37,7 @@ class WorkBudget {
  private:
   int64_t total_units_;
   int64_t left_units_;
+  std::function<bool()> abandoned_;
   bool exceeded_ = false;
 };
 

@@ -1,8 +1,9 @@
 #include "server/daemon/daemon.h"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <csignal>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "grpc/health/v1/health.pb.h"
@@ -33,6 +34,18 @@ sigset_t BlockStopSignals() {
               SIG_IGN);  // Losing the log's reader is no reason to die.
   std::signal(SIGCHLD, SIG_DFL);  // If ignored, it hides how the probe ended.
   return signals;
+}
+
+// Polls for the parent, because the kernel's parent-death signal comes when the
+// thread that started us ends, and a pipe would be held open by forked workers.
+std::string WaitForStop(const sigset_t& signals, int parent_pid) {
+  constexpr timespec kPollInterval = {.tv_nsec = 100'000'000};
+  while (parent_pid == 0 || getppid() == parent_pid) {
+    const int signal = sigtimedwait(&signals, nullptr,
+                                    parent_pid == 0 ? nullptr : &kPollInterval);
+    if (signal > 0) return signal == SIGINT ? "SIGINT" : "SIGTERM";
+  }
+  return "the parent has exited";
 }
 
 absl::Status CannotListen(const std::string& address, absl::string_view cause) {
@@ -83,11 +96,11 @@ void LogDiscovery(const Discovery& discovery) {
 }  // namespace
 
 absl::Status RunDaemon(const DaemonOptions& options) {
-  const sigset_t stop_signals = BlockStopSignals();
   CaptureLibraryLogs();
   TILEPLAN_ASSIGN_OR_RETURN(
       std::optional<Device> given_device,
       DeviceFromFlags(options.device_name, options.device_file));
+  const sigset_t stop_signals = BlockStopSignals();
   const auto address = ListenAddress::Claim(options.listen);
   if (!address.ok())
     return CannotListen(options.listen, address.status().message());
@@ -100,29 +113,25 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   if (server == nullptr) {
     return CannotListen(options.listen, "gRPC refused it; its log is above");
   }
-  SetServing(*server, devices.ready());
+  SetServing(*server, false);
   Log(LogLevel::kInfo, "listening",
       {{"address", (*address)->BoundTarget(port)},
        {"version", kVersion},
        {"fingerprint", kFingerprint}});
 
-  std::jthread starting([&](const std::stop_token& stopping) {
-    const Discovery& discovery = devices.discovery();
-    if (stopping.stop_requested()) return;
-    LogDiscovery(discovery);
+  devices.AfterProbe([&] {
+    const absl::StatusOr<const Discovery*> discovery = devices.discovery();
+    if (!discovery.ok()) return;
+    LogDiscovery(**discovery);
     SetServing(*server, true);
     const absl::StatusOr<Device> device = devices.Default();
     Log(LogLevel::kInfo, "serving",
         {{"default_device", device.ok() ? device->name : ""}});
   });
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
   Log(LogLevel::kInfo, "stopping",
-      {{"signal", signal == SIGINT ? "SIGINT" : "SIGTERM"}});
-  starting.request_stop();
+      {{"cause", WaitForStop(stop_signals, options.parent_pid)}});
   devices.StopProbe();
-  starting.join();
   server->GetHealthCheckService()->Shutdown();
   server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   Log(LogLevel::kInfo, "stopped");

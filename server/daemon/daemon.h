@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "server/hardware/discovery.h"
-#include "server/rpc/address.h"
+#include "server/rpc/wire.h"
 
 namespace tileplan {
 
@@ -14,6 +14,8 @@ struct DaemonOptions {
   std::string device_name;
   std::string device_file;
   ProbeOptions probe;
+  int parent_pid =
+      0;  // If set, stop once this process is no longer our parent.
 };
 
 // Listens, probes, and serves until SIGTERM or SIGINT. Call it before starting

@@ -4,7 +4,7 @@
 
 #include "CLI/CLI.hpp"
 #include "server/daemon/daemon.h"
-#include "server/daemon/device_flags.h"
+#include "server/daemon/flags.h"
 #include "server/daemon/log.h"
 #include "server/rpc/build_info.h"
 
@@ -24,8 +24,12 @@ int main(int argc, char** argv) {
   app.add_option("--probe-timeout-s", probe_timeout_s,
                  "How long the search for GPUs may take")
       ->envname("TILEPLAN_PROBE_TIMEOUT_S")
-      ->check(CLI::Range(0.01, 600.0))
+      ->check(tileplan::SecondsUpTo(600))
       ->capture_default_str();
+  app.add_option("--parent-pid", options.parent_pid,
+                 "Stop when this process, which started the server, exits")
+      ->envname("TILEPLAN_PARENT_PID")
+      ->check(CLI::PositiveNumber);
   app.footer(
       "Examples:\n"
       "  tileplan-server\n"

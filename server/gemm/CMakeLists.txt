@@ -1,5 +1,5 @@
 tileplan_library(gemm
-  SOURCES candidates.cc config.cc problem.cc
+  SOURCES candidates.cc config.cc problem.cc subset.cc table.cc
   PUBLIC tileplan_hardware)
 
 add_subdirectory(origami)

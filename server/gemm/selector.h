@@ -44,7 +44,7 @@ struct Choice {
   KernelConfig config;  // With nothing left unset.
   double predicted_cycles = 0;
   double predicted_us = 0;
-  Schedule schedule;
+  std::optional<Schedule> schedule;
   std::optional<Explanation> explanation;
 };
 
@@ -64,6 +64,7 @@ struct Ranking {
 struct RankOptions {
   int64_t top_k = 1;
   bool explain = false;  // Fills in explanations and rejections.
+  bool with_schedules = true;
 };
 
 // Ranks one selection's candidates for any number of problems. It belongs to
@@ -81,6 +82,12 @@ class Selector {
   virtual absl::StatusOr<Ranking> Rank(const Problem& problem,
                                        const RankOptions& options,
                                        WorkBudget& budget) = 0;
+
+  // A positive number of tiles to group, for a kernel such as Triton's that has
+  // no other workgroup mapping.
+  virtual absl::StatusOr<int64_t> GroupSize(const Problem& problem,
+                                            const KernelConfig& config,
+                                            WorkBudget& budget) = 0;
 };
 
 // Thread-safe, and outlives its selectors.

@@ -4,10 +4,12 @@
 #ifndef TILEPLAN_SERVER_HARDWARE_CATALOG_H_
 #define TILEPLAN_SERVER_HARDWARE_CATALOG_H_
 
-#include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
-#include <stop_token>
+#include <string>
+#include <thread>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -16,34 +18,39 @@
 
 namespace tileplan {
 
-// Thread-safe. The probe runs once, in the first call that needs it, and other
-// such calls wait for it. Finding a profile never does.
+// Thread-safe, and nothing here blocks. Whatever depends on the probe fails
+// with PROBE_PENDING until that has run to its end.
 class DeviceCatalog {
  public:
   // With a `default_device`, the probe never runs.
   DeviceCatalog(std::optional<Device> default_device, ProbeOptions probe);
 
-  const Discovery& discovery();
+  // Starts the probe, if it has not been started, and calls `then` once it has
+  // ended or been stopped: on the probe's thread, or at once on this one.
+  void AfterProbe(std::function<void()> then);
 
-  // Whether no call will wait for the probe.
-  bool ready() const { return ready_; }
+  // Returns once the callbacks that were waiting have run.
+  void StopProbe();
 
-  // Ends a probe that is running, or has yet to run, as a failure.
-  void StopProbe() { stop_.request_stop(); }
+  // Valid for as long as the catalog.
+  absl::StatusOr<const Discovery*> discovery() const;
 
   // The given device, else the first one detected.
-  absl::StatusOr<Device> Default();
+  absl::StatusOr<Device> Default() const;
 
-  // A profile, the given device or a detected one.
-  absl::StatusOr<Device> Find(absl::string_view name);
+  // The given device, a profile or a detected one.
+  absl::StatusOr<Device> Find(absl::string_view name) const;
 
  private:
+  void Probe(const std::stop_token& stop);
+
   const std::optional<Device> default_device_;
   const ProbeOptions probe_;
-  std::stop_source stop_;
-  std::once_flag probed_;
-  std::atomic<bool> ready_;
-  Discovery discovery_;
+  mutable std::mutex mutex_;
+  bool ended_ = false;
+  std::optional<Discovery> discovery_;  // Set at most once.
+  std::vector<std::function<void()>> waiting_;
+  std::jthread prober_;
 };
 
 // The device named by a --device or a --device-file flag, if either is set.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -51,20 +52,22 @@ int64_t CusPerDie(const Device& device) {
 }
 
 // The profile of the same architecture that is closest, first by the size of a
-// die, which survives partitioning. Null if the architecture has none.
-const Device* MostSimilarProfile(const Device& device) {
+// die, which survives partitioning. Nothing if the architecture has none.
+std::optional<Device> MostSimilarProfile(const Device& device) {
   const DeviceFigures& seen = device.figures;
   const auto distance = [&](const Device& profile) {
-    return std::tuple(
-        !Divides(CusPerDie(profile), seen.cu_count),
-        std::abs(Real(profile.figures.cu_count) - Real(seen.cu_count)),
-        std::abs(Real(profile.figures.core_mhz) - Real(seen.core_mhz)),
-        std::abs(Real(profile.figures.memory_bytes) - Real(seen.memory_bytes)));
+    const DeviceFigures& known = profile.figures;
+    const double memory_gap = Real(known.memory_bytes) / Real(known.cu_count) -
+                              Real(seen.memory_bytes) / Real(seen.cu_count);
+    return std::tuple(!Divides(CusPerDie(profile), seen.cu_count),
+                      known.cu_count != seen.cu_count,
+                      std::abs(Real(known.core_mhz) - Real(seen.core_mhz)),
+                      seen.memory_bytes == 0 ? 0 : std::abs(memory_gap));
   };
-  const Device* best = nullptr;
+  std::optional<Device> best;
   for (const Device& profile : Profiles()) {
     if (profile.arch != device.arch) continue;
-    if (best == nullptr || distance(profile) < distance(*best)) best = &profile;
+    if (!best || distance(profile) < distance(*best)) best = profile;
   }
   return best;
 }
@@ -91,10 +94,18 @@ absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec) {
                            FindProfile(spec.base_profile));
     device.arch = base.arch;
     device.base_profile = base.name;
+    const int64_t cu_count =
+        spec.figures.cu_count == 0
+            ? base.figures.cu_count
+            : std::clamp<int64_t>(spec.figures.cu_count, 1, kMaxCuCount);
     for (const FigureInfo& figure : kFigures) {
       if (device.figures.*figure.member != 0) continue;
       device.figures.*figure.member = base.figures.*figure.member;
-      if (std::ranges::count(base.unconfirmed, figure.name) > 0) {
+      // A part of the card has only a part of its dies and its memory.
+      const bool is_whole_cards = ScaledTo(base, cu_count).*figure.member !=
+                                  base.figures.*figure.member;
+      if (is_whole_cards ||
+          std::ranges::count(base.unconfirmed, figure.name) > 0) {
         device.unconfirmed.emplace_back(figure.name);
       }
     }
@@ -120,7 +131,12 @@ absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
   if (device.figures.xcd_count == 0 && !arch.has_many_dies) {
     device.figures.xcd_count = 1;
   }
-  if (const Device* profile = MostSimilarProfile(device)) {
+  std::optional<Device> profile = MostSimilarProfile(device);
+  if (!spec.base_profile.empty()) {
+    TILEPLAN_ASSIGN_WITHIN("base_profile", profile,
+                           FindProfile(spec.base_profile));
+  }
+  if (profile) {
     device.base_profile = profile->name;
     const DeviceFigures likely = ScaledTo(*profile, device.figures.cu_count);
     for (const FigureInfo& figure : kFigures) {

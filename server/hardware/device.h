@@ -74,8 +74,9 @@ struct Device {
 // Fills a user's device from its base profile, if it names one, and checks it.
 absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec);
 
-// Checks what a driver reported. A cache size or clock that it left out is
-// taken from the most similar profile, and marked as unconfirmed.
+// Checks what a driver reported. What it left out is taken from the base
+// profile, or else the most similar one, scaled to the CUs and marked as
+// unconfirmed.
 absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
                                           DeviceSource source);
 

@@ -1,3 +1,5 @@
 tileplan_library(layout
-  SOURCES mesh.cc padding.cc shape.cc shard.cc
+  SOURCES compose.cc format.cc mesh.cc padding.cc shape.cc shard.cc vocab.cc
   PUBLIC tileplan_base)
+
+add_subdirectory(tenstorrent)

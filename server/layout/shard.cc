@@ -32,6 +32,24 @@ absl::Status UnevenSplitError(int64_t length, int64_t pieces) {
 
 }  // namespace
 
+absl::Status CheckPlacementCount(const Distribution& distribution,
+                                 const std::vector<Placement>& placements) {
+  const Dims& extents = distribution.shape();
+  if (placements.size() == extents.size()) return absl::OkStatus();
+  return InvalidField(
+      "placements",
+      absl::StrFormat("has %d entries; give %d, one for each axis of %s",
+                      placements.size(), extents.size(), ToString(extents)));
+}
+
+bool IsPrimary(const Dims& coordinates,
+               const std::vector<Placement>& placements) {
+  for (size_t axis = 0; axis < coordinates.size(); ++axis) {
+    if (!placements[axis] && coordinates[axis] != 0) return false;
+  }
+  return true;
+}
+
 absl::Status CheckAlignment(UnevenPolicy policy, int64_t alignment) {
   TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("alignment", alignment, 1));
   if (alignment == 1 || policy == UnevenPolicy::kPad) return absl::OkStatus();
@@ -70,13 +88,8 @@ absl::StatusOr<ShardPlan> ShardPlan::Make(const ShardSpec& spec) {
       Distribution::Make(spec.mesh, spec.distribution_shape));
   ShardPlan plan(spec.shape, std::move(distribution));
   const Dims& extents = plan.distribution_.shape();
-  if (spec.placements.size() != extents.size()) {
-    return InvalidField(
-        "placements",
-        absl::StrFormat("has %d entries; give %d, one for each axis of %s",
-                        spec.placements.size(), extents.size(),
-                        ToString(extents)));
-  }
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckPlacementCount(plan.distribution_, spec.placements));
 
   Dims pieces(spec.shape.size(), 0);  // 0 where no axis cuts.
   plan.placements_ = spec.placements;
@@ -105,12 +118,11 @@ Shard ShardPlan::ShardOf(int64_t cell) const {
                  .sizes = padded_shape_,
                  .pad_widths = Dims(shape_.size(), 0)};
   const Dims coordinates = distribution_.Coordinates(cell);
+  shard.primary = IsPrimary(coordinates, placements_);
   for (size_t axis = 0; axis < coordinates.size(); ++axis) {
     if (const Placement& dim = placements_[axis]) {
       Narrow(coordinates[axis], distribution_.shape()[axis],
              shard.offsets[*dim], shard.sizes[*dim]);
-    } else if (coordinates[axis] != 0) {
-      shard.primary = false;
     }
   }
   for (size_t dim = 0; dim < shape_.size(); ++dim) {

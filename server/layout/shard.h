@@ -69,8 +69,15 @@ class ShardPlan {
   std::vector<Placement> placements_;
 };
 
-// The length that a dim has when it is cut into `pieces`. The error names the
-// policy's fields, and leaves the dim's own to the caller.
+absl::Status CheckPlacementCount(const Distribution& distribution,
+                                 const std::vector<Placement>& placements);
+
+// Whether a cell has index 0 on every copying axis.
+bool IsPrimary(const Dims& coordinates,
+               const std::vector<Placement>& placements);
+
+// The length that a dim has when it is cut into `pieces`. An error's field is
+// left for the caller to name.
 absl::StatusOr<int64_t> LengthToCut(int64_t length, int64_t pieces,
                                     UnevenPolicy policy, int64_t alignment);
 

@@ -11,6 +11,6 @@ add_custom_command(
 tileplan_library(rpc
   SOURCES
     device_convert.cc device_handlers.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
-    limits.cc services.cc unknown_fields.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
+    limits.cc services.cc tenstorrent_handlers.cc unknown_fields.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
   PUBLIC tileplan_hardware tileplan_proto
-  PRIVATE tileplan_origami tileplan_serving tileplan_sharded)
+  PRIVATE tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)

@@ -29,10 +29,16 @@ constexpr std::pair<DeviceSource, v1::DeviceSource> kSources[] = {
 
 }  // namespace
 
-absl::StatusOr<Device> ResolveDevice(DeviceCatalog& catalog,
+absl::StatusOr<Device> ResolveDevice(const DeviceCatalog& catalog,
                                      const v1::DeviceRef& reference) {
   if (reference.has_custom()) {
-    return Within("custom", MakeCustomDevice(FromProto(reference.custom())));
+    const DeviceSpec spec = FromProto(reference.custom());
+    const DeviceSource source =
+        EnumFromProto(kSources, reference.custom().source());
+    const bool from_driver =
+        source == DeviceSource::kHip || source == DeviceSource::kKfd;
+    return Within("custom", from_driver ? MakeDetectedDevice(spec, source)
+                                        : MakeCustomDevice(spec));
   }
   if (reference.has_name())
     return Within("name", catalog.Find(reference.name()));

@@ -8,7 +8,7 @@
 
 namespace tileplan {
 
-absl::StatusOr<Device> ResolveDevice(DeviceCatalog& catalog,
+absl::StatusOr<Device> ResolveDevice(const DeviceCatalog& catalog,
                                      const v1::DeviceRef& reference);
 
 void ToProto(const Device& device, v1::Device& out);

@@ -1,3 +1,5 @@
+#include "server/base/error.h"
+#include "server/gemm/table.h"
 #include "server/hardware/profiles.h"
 #include "server/layout/mesh.h"
 #include "server/rpc/build_info.h"
@@ -29,17 +31,21 @@ absl::Status Handle(Call& call, const v1::GetServerInfoRequest& /*request*/,
   limits.set_max_cu_count(kMaxCuCount);
   limits.set_max_mesh_devices(kMaxMeshDevices);
   limits.set_max_work_units(kMaxWorkUnits);
+  limits.set_max_table_m(kMaxTableM);
 
-  const Discovery& discovery = call.devices.discovery();
+  TILEPLAN_ASSIGN_OR_RETURN(const Discovery* discovery,
+                            call.devices.discovery());
   v1::Probe& probe = *response.mutable_probe();
-  probe.set_outcome(EnumToProto(kOutcomes, discovery.outcome));
-  for (const std::string& note : discovery.notes) probe.add_notes(note);
+  probe.set_outcome(EnumToProto(kOutcomes, discovery->outcome));
+  for (const std::string& note : discovery->notes) probe.add_notes(note);
   return absl::OkStatus();
 }
 
 absl::Status Handle(Call& call, const v1::ListDevicesRequest& /*request*/,
                     v1::ListDevicesResponse& response) {
-  for (const Device& device : call.devices.discovery().devices) {
+  TILEPLAN_ASSIGN_OR_RETURN(const Discovery* discovery,
+                            call.devices.discovery());
+  for (const Device& device : discovery->devices) {
     ToProto(device, *response.add_detected());
   }
   for (const Device& device : Profiles())

@@ -17,6 +17,7 @@
 #include "server/rpc/handlers.h"
 #include "server/rpc/limits.h"
 #include "server/rpc/unknown_fields.h"
+#include "server/rpc/wire.h"
 #include "server/serving/worker_pool.h"
 
 namespace tileplan {
@@ -33,35 +34,55 @@ class Dispatcher {
                                      const Request* request,
                                      Response* response) {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    // A handler may wait for the probe, which it must not do here.
-    if (devices_.ready()) {
-      Call call = {devices_, origami_, WorkBudget(kInPlaceWorkUnits)};
-      const absl::Status status = Run(call, *request, *response);
-      if (!call.budget.exceeded()) {
-        reactor->Finish(ToGrpcStatus(status, *context));
-        return reactor;
-      }
-      response->Clear();
-    }
-    const absl::Status accepted = pool_.Submit([=, this] {
-      Call call = {devices_, origami_, WorkBudget(kMaxWorkUnits)};
-      reactor->Finish(
-          context->IsCancelled()
-              ? grpc::Status::CANCELLED
-              : ToGrpcStatus(Run(call, *request, *response), *context));
-    });
-    if (!accepted.ok()) reactor->Finish(ToGrpcStatus(accepted, *context));
+    Start(Exchange<Request, Response>{context, reactor, request, response},
+          /*may_wait_for_probe=*/true);
     return reactor;
   }
 
  private:
-  // A few milliseconds at worst; a batch of 200 over `pow2` fits.
+  template <typename Request, typename Response>
+  struct Exchange {
+    grpc::CallbackServerContext* context;
+    grpc::ServerUnaryReactor* reactor;
+    const Request* request;
+    Response* response;
+
+    void Finish(const absl::Status& status) const {
+      reactor->Finish(ToGrpcStatus(status, *context));
+    }
+  };
+
+  template <typename Request, typename Response>
+  void Start(const Exchange<Request, Response>& exchange,
+             bool may_wait_for_probe) {
+    Call call = {devices_, origami_, WorkBudget(kInPlaceWorkUnits)};
+    absl::Status status = Run(call, *exchange.request, *exchange.response);
+    if (may_wait_for_probe && HasReason(status, Reason::kProbePending)) {
+      devices_.AfterProbe([this, exchange] { Start(exchange, false); });
+      return;
+    }
+    if (call.budget.exceeded()) {
+      status = pool_.Submit([this, exchange] {
+        const auto abandoned = [&] { return exchange.context->IsCancelled(); };
+        Call costly = {devices_, origami_,
+                       WorkBudget(kMaxWorkUnits, abandoned)};
+        exchange.Finish(Run(costly, *exchange.request, *exchange.response));
+      });
+      if (status.ok()) return;
+    }
+    exchange.Finish(status);
+  }
+
+  // A batch of 200 over `pow2` fits.
   static constexpr int64_t kInPlaceWorkUnits = 1 << 16;
   static constexpr size_t kMaxWaitingCalls = 1024;
 
   template <typename Request, typename Response>
   static absl::Status Run(Call& call, const Request& request,
                           Response& response) {
+    response.Clear();
+    TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
+        static_cast<int64_t>(request.ByteSizeLong()), "reading the request"));
     TILEPLAN_RETURN_IF_ERROR(CheckNothingUnknown(request));
     if constexpr (requires { request.expected_fingerprint(); }) {
       TILEPLAN_RETURN_IF_ERROR(

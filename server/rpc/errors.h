@@ -6,9 +6,6 @@
 
 namespace tileplan {
 
-// The trailer in which a failed call carries its v1::Error.
-inline constexpr char kErrorTrailer[] = "tileplan-error-bin";
-
 void ToProto(const absl::Status& status, v1::Error& out);
 
 }  // namespace tileplan

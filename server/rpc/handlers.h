@@ -12,47 +12,39 @@
 
 namespace tileplan {
 
-// Each handler's file includes only the generated header that it needs.
-namespace v1 {
-class GetServerInfoRequest;
-class GetServerInfoResponse;
-class ListDevicesRequest;
-class ListDevicesResponse;
-class PlanPaddingRequest;
-class PlanPaddingResponse;
-class PlanSchedulesRequest;
-class PlanSchedulesResponse;
-class PlanShardedGemmRequest;
-class PlanShardedGemmResponse;
-class PlanShardsRequest;
-class PlanShardsResponse;
-class SelectKernelsRequest;
-class SelectKernelsResponse;
-}  // namespace v1
-
 // What a handler may use.
 struct Call {
-  DeviceCatalog& devices;
+  const DeviceCatalog& devices;
   CostModel& origami;
   WorkBudget budget;
 };
 
-absl::Status Handle(Call& call, const v1::GetServerInfoRequest& request,
-                    v1::GetServerInfoResponse& response);
-absl::Status Handle(Call& call, const v1::ListDevicesRequest& request,
-                    v1::ListDevicesResponse& response);
+// Declares the messages too, so that each handler's file includes only the
+// generated header that it needs.
+#define TILEPLAN_HANDLER(Method)                                      \
+  namespace v1 {                                                      \
+  class Method##Request;                                              \
+  class Method##Response;                                             \
+  }                                                                   \
+  absl::Status Handle(Call& call, const v1::Method##Request& request, \
+                      v1::Method##Response& response)
 
-absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
-                    v1::SelectKernelsResponse& response);
-absl::Status Handle(Call& call, const v1::PlanSchedulesRequest& request,
-                    v1::PlanSchedulesResponse& response);
-absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
-                    v1::PlanShardedGemmResponse& response);
+TILEPLAN_HANDLER(GetServerInfo);
+TILEPLAN_HANDLER(ListDevices);
 
-absl::Status Handle(Call& call, const v1::PlanShardsRequest& request,
-                    v1::PlanShardsResponse& response);
-absl::Status Handle(Call& call, const v1::PlanPaddingRequest& request,
-                    v1::PlanPaddingResponse& response);
+TILEPLAN_HANDLER(SelectKernels);
+TILEPLAN_HANDLER(PlanSchedules);
+TILEPLAN_HANDLER(PlanKernelTable);
+TILEPLAN_HANDLER(PlanShardedGemm);
+
+TILEPLAN_HANDLER(PlanShards);
+TILEPLAN_HANDLER(PlanCompose);
+TILEPLAN_HANDLER(PlanPadding);
+TILEPLAN_HANDLER(PlanVocab);
+TILEPLAN_HANDLER(PlanCoreRange);
+TILEPLAN_HANDLER(PlanTenstorrentMatmul);
+
+#undef TILEPLAN_HANDLER
 
 }  // namespace tileplan
 

@@ -48,19 +48,6 @@ void ToProto(const Mnk& sides, v1::Mnk& out) {
   out.set_k(Narrow(sides.k));
 }
 
-void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
-  ToProto(config.tile, *out.mutable_tile());
-  if (config.instruction)
-    ToProto(*config.instruction, *out.mutable_instruction());
-  out.set_occupancy(config.occupancy);
-  if (config.a_cache_hint) out.set_a_cache_hint(*config.a_cache_hint);
-  if (config.b_cache_hint) out.set_b_cache_hint(*config.b_cache_hint);
-  out.set_hand_tuned(config.hand_tuned);
-  out.set_grid_strategy(EnumToProto(kStrategies, config.grid_strategy));
-  out.set_partial_sum_bytes(config.partial_sum_bytes);
-  out.set_workspace_bytes(config.workspace_bytes);
-}
-
 void ToProto(const std::vector<Term>& terms,
              google::protobuf::RepeatedPtrField<v1::Term>& out) {
   for (const Term& term : terms) {
@@ -74,7 +61,7 @@ void ToProto(const Choice& choice, v1::Choice& out) {
   ToProto(choice.config, *out.mutable_config());
   out.set_predicted_us(choice.predicted_us);
   out.set_predicted_cycles(choice.predicted_cycles);
-  ToProto(choice.schedule, *out.mutable_schedule());
+  if (choice.schedule) ToProto(*choice.schedule, *out.mutable_schedule());
   if (!choice.explanation) return;
   v1::Explanation& explanation = *out.mutable_explanation();
   explanation.set_limiting_resource(
@@ -141,7 +128,7 @@ absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
   return parsed;
 }
 
-absl::StatusOr<Selection> ParseSelection(DeviceCatalog& catalog,
+absl::StatusOr<Selection> ParseSelection(const DeviceCatalog& catalog,
                                          const v1::Selection& selection) {
   TILEPLAN_ASSIGN_WITHIN("device", Device device,
                          ResolveDevice(catalog, selection.device()));
@@ -156,6 +143,19 @@ absl::StatusOr<RankOptions> ParseRankOptions(int32_t top_k, bool explain) {
   const RankOptions options = {top_k == 0 ? 1 : top_k, explain};
   TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("top_k", options.top_k, 1));
   return options;
+}
+
+void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
+  ToProto(config.tile, *out.mutable_tile());
+  if (config.instruction)
+    ToProto(*config.instruction, *out.mutable_instruction());
+  out.set_occupancy(config.occupancy);
+  if (config.a_cache_hint) out.set_a_cache_hint(*config.a_cache_hint);
+  if (config.b_cache_hint) out.set_b_cache_hint(*config.b_cache_hint);
+  out.set_hand_tuned(config.hand_tuned);
+  out.set_grid_strategy(EnumToProto(kStrategies, config.grid_strategy));
+  out.set_partial_sum_bytes(config.partial_sum_bytes);
+  out.set_workspace_bytes(config.workspace_bytes);
 }
 
 void ToProto(const Schedule& schedule, v1::Schedule& out) {

@@ -15,7 +15,7 @@ namespace tileplan {
 
 absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem);
 absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config);
-absl::StatusOr<Selection> ParseSelection(DeviceCatalog& catalog,
+absl::StatusOr<Selection> ParseSelection(const DeviceCatalog& catalog,
                                          const v1::Selection& selection);
 absl::StatusOr<RankOptions> ParseRankOptions(int32_t top_k, bool explain);
 
@@ -29,6 +29,7 @@ absl::StatusOr<int64_t> ParseCuLimit(const Message& limited,
   return limited.cu_limit();
 }
 
+void ToProto(const KernelConfig& config, v1::KernelConfig& out);
 void ToProto(const Schedule& schedule, v1::Schedule& out);
 
 // Candidate indices are given only if the candidates were the caller's.

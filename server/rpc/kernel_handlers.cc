@@ -2,6 +2,7 @@
 
 #include "server/base/error.h"
 #include "server/gemm/origami/schedule.h"
+#include "server/gemm/table.h"
 #include "server/rpc/device_convert.h"
 #include "server/rpc/errors.h"
 #include "server/rpc/handlers.h"
@@ -87,7 +88,7 @@ absl::StatusOr<ShardedGemmSpec> ParseSpec(
       .shard_count = request.shard_count(),
       .split = request.split() == v1::SPLIT_N ? GemmSplit::kN : GemmSplit::kK,
       .policy = PolicyFromProto(request.uneven_policy()),
-      .alignment = AlignmentFromProto(request.alignment())};
+      .alignment = UnlessZero(request.alignment()).value_or(1)};
 }
 
 void ToProto(const GemmShard& shard, v1::GemmShard& out) {
@@ -107,6 +108,7 @@ absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
   TILEPLAN_RETURN_IF_ERROR(CheckCount("problems", count, kMaxProblems));
   TILEPLAN_ASSIGN_OR_RETURN(RequestRanker ranker,
                             RequestRanker::Make(call, request, count, 0));
+  ranker.options.with_schedules = !request.omit_schedules();
   for (int i = 0; i < count; ++i) {
     v1::Ranking& ranking = *response.add_rankings();
     const absl::Status status =
@@ -140,6 +142,40 @@ absl::Status Handle(Call& call, const v1::PlanSchedulesRequest& request,
     }
   }
   ToProto(device, *response.mutable_device());
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Call& call, const v1::PlanKernelTableRequest& request,
+                    v1::PlanKernelTableResponse& response) {
+  TILEPLAN_ASSIGN_WITHIN("selection", const Selection selection,
+                         ParseSelection(call.devices, request.selection()));
+  TILEPLAN_ASSIGN_WITHIN("problem", const Problem problem,
+                         ParseProblem(request.problem()));
+  // Two ranges for each M, and a config for each candidate's three sets of
+  // hints, fit in a reply whenever their work fits in the budget.
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const PickTable table,
+      PlanKernelTable(call.origami, selection, problem, request.max_configs(),
+                      call.budget));
+  for (const TableEntry& entry : table.entries) {
+    ToProto(entry.config, *response.add_configs());
+    if (!request.selection().candidates().empty())
+      response.add_candidate_indices(entry.candidate_index);
+  }
+  for (const MRange& range : table.entry_indices) {
+    v1::PlanKernelTableResponse::Range& added = *response.add_ranges();
+    added.set_max_m(range.max_m);
+    added.set_config_index(static_cast<int32_t>(range.value));
+  }
+  for (const MRange& range : table.group_sizes) {
+    v1::PlanKernelTableResponse::GroupRange& added =
+        *response.add_group_ranges();
+    added.set_max_m(range.max_m);
+    added.set_group_size(static_cast<int32_t>(range.value));
+  }
+  response.set_predicted_loss(table.predicted_loss);
+  response.set_cost_model(v1::COST_MODEL_ORIGAMI);
+  ToProto(selection.device, *response.mutable_device());
   return absl::OkStatus();
 }
 

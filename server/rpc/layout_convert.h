@@ -2,6 +2,7 @@
 #define TILEPLAN_SERVER_RPC_LAYOUT_CONVERT_H_
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "server/layout/shard.h"
@@ -19,8 +20,10 @@ inline UnevenPolicy PolicyFromProto(v1::UnevenPolicy policy) {
   return EnumFromProto(kPolicies, policy);
 }
 
-inline int64_t AlignmentFromProto(int64_t alignment) {
-  return alignment == 0 ? 1 : alignment;
+// Protobuf's scalars have no "unset" but 0.
+template <typename Integer>
+std::optional<int64_t> UnlessZero(Integer value) {
+  return value == 0 ? std::nullopt : std::optional<int64_t>(value);
 }
 
 }  // namespace tileplan

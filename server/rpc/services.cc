@@ -36,13 +36,18 @@ struct KernelService final : Dispatching<v1::KernelService> {
   using Dispatching::Dispatching;
   TILEPLAN_RPC(SelectKernels)
   TILEPLAN_RPC(PlanSchedules)
+  TILEPLAN_RPC(PlanKernelTable)
   TILEPLAN_RPC(PlanShardedGemm)
 };
 
 struct LayoutService final : Dispatching<v1::LayoutService> {
   using Dispatching::Dispatching;
   TILEPLAN_RPC(PlanShards)
+  TILEPLAN_RPC(PlanCompose)
   TILEPLAN_RPC(PlanPadding)
+  TILEPLAN_RPC(PlanVocab)
+  TILEPLAN_RPC(PlanCoreRange)
+  TILEPLAN_RPC(PlanTenstorrentMatmul)
 };
 
 }  // namespace

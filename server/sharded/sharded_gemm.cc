@@ -9,11 +9,16 @@
 namespace tileplan {
 namespace {
 
+// Floats under 8 bits are always scaled, by OCP's blocks of 32 unless told.
+int64_t ScaleBlock(const Operand& operand) {
+  if (operand.mx_block > 0) return operand.mx_block;
+  return Bits(operand.type) < 8 && !IsInteger(operand.type) ? 32 : 1;
+}
+
 // MX scales run along K, and a device needs the whole of each block it holds.
 absl::Status CheckScaleBlocks(const GemmFormat& format,
                               const GemmShard& shard) {
-  const int64_t block = std::lcm(std::max<int64_t>(format.a.mx_block, 1),
-                                 std::max<int64_t>(format.b.mx_block, 1));
+  const int64_t block = std::lcm(ScaleBlock(format.a), ScaleBlock(format.b));
   if (shard.size == 0 || Divides(block, shard.offset)) return absl::OkStatus();
   return FieldError(
       Reason::kUnevenSplit, "problem.k",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/gemm/origami/eligibility.h"
@@ -30,7 +31,12 @@ class OrigamiSelector final : public Selector {
   absl::StatusOr<Ranking> Rank(const Problem& problem,
                                const RankOptions& options,
                                WorkBudget& budget) override {
+    TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
     if (set_ == nullptr || set_->setting().format != problem.format) {
+      // Cached or not, so that a refusal never depends on earlier requests.
+      TILEPLAN_RETURN_IF_ERROR(
+          budget.Spend(std::ssize(candidates_.configs()),
+                       "preparing the candidates for a format"));
       TILEPLAN_ASSIGN_OR_RETURN(
           set_, model_.Prepare(machine_, problem.format, candidates_));
     }
@@ -43,8 +49,19 @@ class OrigamiSelector final : public Selector {
     Ranking ranking = {.instruction_type = set_->setting().instruction_type};
     ranking.choices.reserve(chosen_count);
     for (const Score& score : std::span(ranked).first(chosen_count)) {
-      TILEPLAN_ASSIGN_OR_RETURN(Choice choice,
-                                MakeChoice(problem, score, budget));
+      Choice choice = MakeChoice(problem, score);
+      if (options.with_schedules) {
+        const absl::StatusOr<Schedule> schedule =
+            PlanSchedule(machine_, problem, choice.config, {}, budget);
+        if (!schedule.ok()) {
+          return Annotated(schedule.status(),
+                           ranking.choices.empty()
+                               ? ""
+                               : absl::StrCat(", or lower top_k to ",
+                                              ranking.choices.size()));
+        }
+        choice.schedule = *schedule;
+      }
       if (options.explain) {
         choice.explanation =
             Explain(machine_, set_->tiles()[score.index], shape);
@@ -58,9 +75,20 @@ class OrigamiSelector final : public Selector {
     return ranking;
   }
 
+  // With no operand streamed, wgm is positive.
+  absl::StatusOr<int64_t> GroupSize(const Problem& problem,
+                                    const KernelConfig& config,
+                                    WorkBudget& budget) override {
+    KernelConfig cached = config;
+    cached.a_cache_hint = cached.b_cache_hint = 0;
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const Schedule schedule,
+        PlanSchedule(machine_, problem, cached, {}, budget));
+    return schedule.mapping.wgm;
+  }
+
  private:
-  absl::StatusOr<Choice> MakeChoice(const Problem& problem, const Score& score,
-                                    WorkBudget& budget) const {
+  Choice MakeChoice(const Problem& problem, const Score& score) const {
     Choice choice = {.candidate_index = score.index,
                      .config = set_->tiles()[score.index].config,
                      .predicted_cycles = score.cycles,
@@ -69,9 +97,7 @@ class OrigamiSelector final : public Selector {
         ResolveHints(problem.format, problem.shape, choice.config);
     choice.config.a_cache_hint = hints.a;
     choice.config.b_cache_hint = hints.b;
-    TILEPLAN_ASSIGN_OR_RETURN(
-        choice.schedule,
-        PlanSchedule(machine_, problem, choice.config, {}, budget));
+
     return choice;
   }
 

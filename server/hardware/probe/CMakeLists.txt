@@ -7,4 +7,4 @@ target_compile_definitions(tileplan_hip_headers INTERFACE __HIP_PLATFORM_AMD__)
 
 add_executable(tileplan-probe hip.cc kfd.cc main.cc)
 target_link_libraries(tileplan-probe PRIVATE tileplan_hardware tileplan_hip_headers CLI11::CLI11 ${CMAKE_DL_LIBS})
-install(TARGETS tileplan-probe)
+install(TARGETS tileplan-probe COMPONENT programs)

@@ -1,15 +1,29 @@
-// --device and --device-file, which the server and the command both take.
+// Flags that the server and the command share.
 
-#ifndef TILEPLAN_SERVER_DAEMON_DEVICE_FLAGS_H_
-#define TILEPLAN_SERVER_DAEMON_DEVICE_FLAGS_H_
+#ifndef TILEPLAN_SERVER_DAEMON_FLAGS_H_
+#define TILEPLAN_SERVER_DAEMON_FLAGS_H_
 
 #include <algorithm>
 #include <string>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 
 namespace tileplan {
 
+// Unlike CLI::Range, refuses "nan".
+inline CLI::Validator SecondsUpTo(int most) {
+  const auto check = [most](const std::string& text) {
+    double seconds = 0;
+    if (absl::SimpleAtod(text, &seconds) && seconds > 0 && seconds <= most)
+      return std::string();
+    return absl::StrCat("give a number of seconds above 0, and at most ", most);
+  };
+  return {check, ""};
+}
+
+// Adds --device and --device-file.
 // After parsing, at most one of `name` and `path` is set. A flag beats the
 // other one's variable, and between the variables the file wins.
 inline void AddDeviceFlags(CLI::App& app, std::string& name, std::string& path,
@@ -33,4 +47,4 @@ inline void AddDeviceFlags(CLI::App& app, std::string& name, std::string& path,
 
 }  // namespace tileplan
 
-#endif  // TILEPLAN_SERVER_DAEMON_DEVICE_FLAGS_H_
+#endif  // TILEPLAN_SERVER_DAEMON_FLAGS_H_

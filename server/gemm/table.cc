@@ -1,0 +1,235 @@
+#include "server/gemm/table.h"
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+#include "server/base/error.h"
+#include "server/base/portable_math.h"
+#include "server/gemm/subset.h"
+
+namespace tileplan {
+namespace {
+
+// Configs are chosen on this many values of M from each octave.
+constexpr int64_t kSamplesPerOctave = 128;
+
+void Extend(std::vector<MRange>& ranges, int64_t m, int64_t value) {
+  if (ranges.empty() || ranges.back().value != value)
+    ranges.push_back({m, value});
+  ranges.back().max_m = m;
+}
+
+// The first M of m's octave, which is also how many the octave has.
+int64_t OctaveWidth(int64_t m) {
+  return std::bit_floor(static_cast<uint32_t>(m));
+}
+
+Problem WithM(Problem problem, int64_t m) {
+  problem.shape.m = m;
+  return problem;
+}
+
+absl::Status AtM(int64_t m, const absl::Status& status) {
+  return Within("problem",
+                Annotated(status, absl::StrCat(" (at m = ", m, ")")));
+}
+
+// A table, and the cycles of its pick for each M.
+struct Sweep {
+  PickTable table;
+  std::vector<double> cycles = {0};
+};
+
+int64_t IndexOf(const TableEntry& entry, std::vector<TableEntry>& entries) {
+  const auto found = std::ranges::find(entries, entry);
+  const int64_t index = found - entries.begin();
+  if (found == entries.end()) entries.push_back(entry);
+  return index;
+}
+
+absl::StatusOr<Sweep> SweepM(Selector& selector, const Problem& problem,
+                             WorkBudget& budget) {
+  TILEPLAN_RETURN_IF_ERROR(
+      budget.Spend(problem.shape.m * selector.ScoringWork(),
+                   "scoring the candidates for every m"));
+  Sweep sweep;
+  std::vector<TableEntry>& entries = sweep.table.entries;
+  int64_t index = 0;
+  for (int64_t m = 1; m <= problem.shape.m; ++m) {
+    const absl::StatusOr<Ranking> ranking =
+        selector.Rank(WithM(problem, m), {.with_schedules = false}, budget);
+    if (!ranking.ok()) return AtM(m, ranking.status());
+    const Choice& pick = ranking->choices[0];
+    const TableEntry entry = {pick.candidate_index, pick.config};
+    if (m == 1 || entries[index] != entry) index = IndexOf(entry, entries);
+    Extend(sweep.table.entry_indices, m, index);
+    sweep.cycles.push_back(pick.predicted_cycles);
+  }
+  return sweep;
+}
+
+Selection Narrowed(const Selection& selection,
+                   const std::vector<int32_t>& indices) {
+  std::vector<KernelConfig> configs;
+  configs.reserve(indices.size());
+  for (const int32_t index : indices)
+    configs.push_back(selection.candidates.configs()[index]);
+  return {selection.device, selection.cu_limit,
+          CandidateSet(std::move(configs))};
+}
+
+// Each candidate's weighted loss at a sample of M.
+absl::StatusOr<std::vector<std::vector<double>>> SampleLosses(
+    Selector& selector, size_t candidate_count, const Problem& problem,
+    const Sweep& best, WorkBudget& budget) {
+  std::vector<std::vector<double>> losses(candidate_count);
+  const RankOptions all = {.top_k = std::ssize(losses),
+                           .with_schedules = false};
+  for (int64_t first = 1, width = 1; first <= problem.shape.m; first += width) {
+    width = std::min(CeilDiv(OctaveWidth(first), kSamplesPerOctave),
+                     problem.shape.m - first + 1);
+    const int64_t m = first + width / 2;
+    TILEPLAN_RETURN_IF_ERROR(
+        budget.Spend(selector.ScoringWork(), "comparing the configs"));
+    TILEPLAN_ASSIGN_OR_RETURN(const Ranking ranking,
+                              selector.Rank(WithM(problem, m), all, budget));
+    for (std::vector<double>& row : losses) row.push_back(kProhibitiveLoss);
+    for (const Choice& choice : ranking.choices) {
+      losses[choice.candidate_index].back() =
+          PortableLog(choice.predicted_cycles / best.cycles[m]) * Real(width) /
+          Real(OctaveWidth(m));
+    }
+  }
+  return losses;
+}
+
+// The candidates to keep, of those that win somewhere, in the caller's order.
+absl::StatusOr<std::vector<int32_t>> KeepFew(CostModel& model,
+                                             const Selection& selection,
+                                             const Problem& problem,
+                                             const Sweep& best, size_t most,
+                                             WorkBudget& budget) {
+  std::set<int32_t> distinct;
+  for (const TableEntry& entry : best.table.entries)
+    distinct.insert(entry.candidate_index);
+  const std::vector<int32_t> winners(distinct.begin(), distinct.end());
+  if (winners.size() <= most) return winners;
+  TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
+                            model.NewSelector(Narrowed(selection, winners)));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const auto losses,
+      SampleLosses(*selector, winners.size(), problem, best, budget));
+  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<size_t> rows,
+                            ChooseSubset(losses, most, budget));
+  std::vector<int32_t> kept;
+  kept.reserve(rows.size());
+  for (const size_t row : rows) kept.push_back(winners[row]);
+  return kept;
+}
+
+// One entry for each candidate. A hint that varies with M is left unset.
+PickTable MergeHints(const PickTable& table) {
+  PickTable merged;
+  for (const MRange& range : table.entry_indices) {
+    const TableEntry& entry = table.entries[range.value];
+    auto same = std::ranges::find(merged.entries, entry.candidate_index,
+                                  &TableEntry::candidate_index);
+    if (same == merged.entries.end()) same = merged.entries.insert(same, entry);
+    for (const auto hint :
+         {&KernelConfig::a_cache_hint, &KernelConfig::b_cache_hint}) {
+      if (same->config.*hint != entry.config.*hint)
+        same->config.*hint = std::nullopt;
+    }
+    Extend(merged.entry_indices, range.max_m, same - merged.entries.begin());
+  }
+  return merged;
+}
+
+double MeanLogRatio(const std::vector<double>& cycles,
+                    const std::vector<double>& best_cycles) {
+  double sum = 0;
+  double octaves = 0;
+  for (int64_t m = 1; m < std::ssize(cycles); ++m) {
+    const double weight = 1 / Real(OctaveWidth(m));
+    sum += weight * PortableLog(cycles[m] / best_cycles[m]);
+    octaves += weight;
+  }
+  // A tie can go to the slower config, so leaving that one out may even gain.
+  return std::max(0.0, sum / octaves);
+}
+
+absl::StatusOr<PickTable> Restrict(CostModel& model, const Selection& selection,
+                                   const Problem& problem, const Sweep& best,
+                                   int64_t max_configs, WorkBudget& budget) {
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const std::vector<int32_t> kept,
+      KeepFew(model, selection, problem, best, max_configs, budget));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
+                            model.NewSelector(Narrowed(selection, kept)));
+  const absl::StatusOr<Sweep> few = SweepM(*selector, problem, budget);
+  if (!few.ok()) {
+    if (budget.exceeded()) return few.status();
+    return FieldError(
+        Reason::kNoEligibleCandidate, "max_configs",
+        absl::StrFormat(
+            "is %d, too few to have an eligible config for every m; raise it",
+            max_configs));
+  }
+  PickTable table = MergeHints(few->table);
+  for (TableEntry& entry : table.entries)
+    entry.candidate_index = kept[entry.candidate_index];
+  table.predicted_loss = MeanLogRatio(few->cycles, best.cycles);
+  return table;
+}
+
+// A group size depends on M only through the number of tiles along it.
+absl::Status AddGroupSizes(Selector& selector, const Problem& problem,
+                           PickTable& table, WorkBudget& budget) {
+  int64_t m = 0;
+  for (const MRange& range : table.entry_indices) {
+    const KernelConfig& config = table.entries[range.value].config;
+    while (m < range.max_m) {
+      m = std::min(range.max_m, (m / config.tile.m + 1) * config.tile.m);
+      const absl::StatusOr<int64_t> size =
+          selector.GroupSize(WithM(problem, m), config, budget);
+      if (!size.ok()) return AtM(m, size.status());
+      Extend(table.group_sizes, m, *size);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<PickTable> PlanKernelTable(CostModel& model,
+                                          const Selection& selection,
+                                          const Problem& problem,
+                                          int64_t max_configs,
+                                          WorkBudget& budget) {
+  TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("max_configs", max_configs, 0));
+  if (problem.shape.m > kMaxTableM) {
+    return FieldError(
+        Reason::kLimitExceeded, "problem.m",
+        absl::StrFormat(
+            "is %d; set it to at most %d, and use the last config beyond",
+            problem.shape.m, kMaxTableM));
+  }
+  TILEPLAN_ASSIGN_WITHIN("selection", const auto selector,
+                         model.NewSelector(selection));
+  TILEPLAN_ASSIGN_OR_RETURN(const Sweep best,
+                            SweepM(*selector, problem, budget));
+  PickTable table = best.table;
+  if (max_configs != 0 && std::ssize(table.entries) > max_configs) {
+    TILEPLAN_ASSIGN_OR_RETURN(
+        table, Restrict(model, selection, problem, best, max_configs, budget));
+  }
+  TILEPLAN_RETURN_IF_ERROR(AddGroupSizes(*selector, problem, table, budget));
+  return table;
+}
+
+}  // namespace tileplan

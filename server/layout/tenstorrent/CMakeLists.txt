@@ -1,0 +1,3 @@
+tileplan_library(tenstorrent
+  SOURCES chip.cc cores.cc matmul.cc
+  PUBLIC tileplan_layout)
