@@ -10,12 +10,13 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The client is linked into shared libraries.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # A fused multiply-add rounds differently, and replicas on different processors
 # must give the same bytes.
-add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options(-ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wold-style-cast -Wno-missing-field-initializers)
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
@@ -39,6 +40,7 @@ endfunction()
 
 add_subdirectory(proto)
 add_subdirectory(server)
+add_subdirectory(client/cpp)
 add_subdirectory(client/cli)
 
 if(TILEPLAN_BUILD_TESTS)

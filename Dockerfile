@@ -14,7 +14,7 @@ COPY server server
 COPY client client
 RUN cmake -B build -G Ninja -DTILEPLAN_BUILD_TESTS=OFF \
  && cmake --build build \
- && cmake --install build --strip --prefix /install
+ && cmake --install build --strip --component programs --prefix /install
 # Library packages are named by version, which differs from base to base.
 RUN objdump -p /install/bin/* | awk '$1 == "NEEDED" { print "*/" $2 }' | sort -u \
   | xargs dpkg --search | cut -d: -f1 | sort -u > /packages

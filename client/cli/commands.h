@@ -43,6 +43,9 @@ struct SelectFlags {
   int32_t top_k = 1;
   bool explain = false;
 
+  bool table = false;
+  int32_t max_configs = 0;
+
   std::optional<int32_t> shard_count;
   std::string split;
   UnevenFlags uneven;
@@ -55,6 +58,11 @@ struct ShardFlags {
   std::string placements;
   UnevenFlags uneven;
 };
+
+// Whether a failure is the lack of an answer, and not a refusal.
+inline bool IsUnanswered(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
+}
 
 absl::Status RunDevices(const CommonFlags& common);
 absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags);

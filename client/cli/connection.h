@@ -4,15 +4,9 @@
 #define TILEPLAN_CLIENT_CLI_CONNECTION_H_
 
 #include <memory>
-#include <string>
 
-#include "absl/status/statusor.h"
 #include "client/cli/commands.h"
-#include "google/protobuf/message.h"
-
-namespace grpc {
-class Channel;
-}  // namespace grpc
+#include "tileplan/client.h"
 
 namespace tileplan::cli {
 
@@ -21,27 +15,14 @@ class Connection {
   explicit Connection(const CommonFlags& flags);
   ~Connection();
 
-  // `method` is "package.Service/Method". Not getting an answer in time is
-  // UNAVAILABLE; a refusal keeps its code.
-  template <typename Response>
-  absl::StatusOr<Response> Call(const std::string& method,
-                                const google::protobuf::Message& request) {
-    Response response;
-    const absl::Status status = Invoke("/" + method, request, response);
-    if (!status.ok()) return status;
-    return response;
-  }
+  Client& operator*() { return client_; }
+  Client* operator->() { return &client_; }
 
  private:
   struct LocalServer;
 
-  absl::Status Invoke(const std::string& path,
-                      const google::protobuf::Message& request,
-                      google::protobuf::Message& response);
-
-  CommonFlags flags_;
   std::unique_ptr<LocalServer> local_;
-  std::shared_ptr<grpc::Channel> channel_;
+  Client client_;
 };
 
 }  // namespace tileplan::cli

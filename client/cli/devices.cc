@@ -35,18 +35,12 @@ std::vector<std::string> Row(const v1::Device& device) {
 
 absl::Status RunDevices(const CommonFlags& common) {
   Connection connection(common);
-  TILEPLAN_ASSIGN_OR_RETURN(
-      const auto devices,
-      connection.Call<v1::ListDevicesResponse>(
-          "tileplan.v1.DeviceService/ListDevices", v1::ListDevicesRequest()));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto devices, connection->ListDevices());
   if (common.json) {
     PrintJson(devices);
     return absl::OkStatus();
   }
-  TILEPLAN_ASSIGN_OR_RETURN(const auto info,
-                            connection.Call<v1::GetServerInfoResponse>(
-                                "tileplan.v1.DeviceService/GetServerInfo",
-                                v1::GetServerInfoRequest()));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto info, connection->GetServerInfo());
   Table table({"name", "source", "arch", ">CUs ", ">dies ", ">LDS ", ">L2 ",
                ">core MHz ", ">memory MHz ", ">memory ", ">GB/s "});
   const v1::Device& fallback = devices.default_device();

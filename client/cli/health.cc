@@ -5,7 +5,7 @@
 #include "client/cli/output.h"
 #include "grpc/health/v1/health.pb.h"
 #include "server/base/error.h"
-#include "server/rpc/address.h"
+#include "server/rpc/wire.h"
 
 namespace tileplan::cli {
 
@@ -14,17 +14,17 @@ absl::Status RunHealth(const CommonFlags& common) {
   // Asking a service in our own process would be a check that cannot fail.
   CommonFlags flags = common;
   if (flags.server.empty()) flags.server = kDefaultAddress;
-  TILEPLAN_ASSIGN_OR_RETURN(const auto health,
-                            Connection(flags).Call<HealthCheckResponse>(
-                                "grpc.health.v1.Health/Check",
-                                grpc::health::v1::HealthCheckRequest()));
+  TILEPLAN_ASSIGN_OR_RETURN(const bool serving, Connection(flags)->IsServing());
+  HealthCheckResponse health;
+  health.set_status(serving ? HealthCheckResponse::SERVING
+                            : HealthCheckResponse::NOT_SERVING);
   if (common.json) {
     PrintJson(health);
   } else {
     absl::PrintF("%s\n",
                  HealthCheckResponse::ServingStatus_Name(health.status()));
   }
-  if (health.status() == HealthCheckResponse::SERVING) return absl::OkStatus();
+  if (serving) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat(flags.server, " is starting or stopping"));
 }

@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/commands.h"
 #include "client/cli/parse.h"
-#include "server/daemon/device_flags.h"
+#include "server/daemon/flags.h"
 #include "server/rpc/build_info.h"
 
 namespace tileplan::cli {
@@ -33,6 +33,7 @@ constexpr char kSelectFooter[] = R"(Examples:
   tileplan select 1x1280x8192 4096x1280x8192 --device mi300x
   tileplan select 4096x7168x8192 --device mi355x --dtype fp8 --top-k 5
   tileplan select 32x8192x3584 --device mi300x --explain
+  tileplan select 16384x7168x8192 --device mi300x --table --max-configs 4
   tileplan select 512x512x512 --device mi210 --tile 64x64x64 --tile 128x128x32
   tileplan select 32x8192x28672 --device mi300x --shard-count 8 --split k)";
 
@@ -72,10 +73,18 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
       ->required();
   AddDeviceFlags(app, flags.device_name, flags.device_file,
                  "to plan for, in place of the detected GPU");
-  AddInteger<int32_t>(app, "--top-k", flags.top_k,
-                      "Choices for each GEMM; 1 by default");
-  app.add_flag("--explain", flags.explain,
-               "Show where the cycles go, and why each other tile lost");
+  CLI::Option* top_k = AddInteger<int32_t>(
+      app, "--top-k", flags.top_k, "Choices for each GEMM; 1 by default");
+  CLI::Option* explain =
+      app.add_flag("--explain", flags.explain,
+                   "Show where the cycles go, and why each other tile lost");
+  CLI::Option* table =
+      app.add_flag("--table", flags.table,
+                   "Give the pick for every M up to the shape's, as ranges")
+          ->excludes(top_k, explain);
+  AddInteger<int32_t>(app, "--max-configs", flags.max_configs,
+                      "The most distinct configs in a table")
+      ->needs(table);
 
   app.option_defaults()->group("The GEMMs");
   app.add_option("--dtype,--a-dtype", flags.a_dtype,
@@ -109,9 +118,10 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
   CLI::Option* shard_count =
       AddInteger<int32_t>(app, "--shard-count", flags.shard_count,
                           "Cut each GEMM over this many devices");
-  shard_count->needs(app.add_option("--split", flags.split,
-                                    "n (column-parallel) or k (row-parallel)")
-                         ->needs(shard_count));
+  shard_count->excludes(table)->needs(
+      app.add_option("--split", flags.split,
+                     "n (column-parallel) or k (row-parallel)")
+          ->needs(shard_count));
   for (CLI::Option* flag : AddUnevenFlags(app, flags.uneven))
     flag->needs(shard_count);
   return &app;
@@ -144,7 +154,7 @@ void AddCommonFlags(CLI::App& app, CommonFlags& flags) {
       ->envname("TILEPLAN_SERVER");
   app.add_option("--timeout-s", flags.timeout_s,
                  "How long to wait for an answer")
-      ->check(CLI::Range(0.001, 86400.0))
+      ->check(SecondsUpTo(86400))
       ->capture_default_str();
   app.add_flag("--json", flags.json, "Print the API's response as JSON");
 }
@@ -158,7 +168,7 @@ int Finish(absl::Status status) {
     absl::FPrintF(stderr, "tileplan: %s\n", line);
   }
   if (IsUsageError(status)) return kExitUsage;
-  return absl::IsUnavailable(status) ? kExitUnreachable : kExitRefused;
+  return IsUnanswered(status) ? kExitUnreachable : kExitRefused;
 }
 
 int Main(int argc, char** argv) {

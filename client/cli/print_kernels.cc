@@ -139,6 +139,28 @@ void PrintRankings(const v1::SelectKernelsRequest& request,
   PrintAnswers("MxNxK", answers, device);
 }
 
+void PrintKernelTable(const v1::PlanKernelTableRequest& request,
+                      const v1::PlanKernelTableResponse& response) {
+  absl::PrintF("Mx%dx%d on %s: %d config%s", request.problem().n(),
+               request.problem().k(), response.device().name(),
+               response.configs_size(),
+               response.configs_size() == 1 ? "" : "s");
+  if (request.max_configs() != 0) {
+    absl::PrintF(", predicted %.1f%% slower than with no limit",
+                 100 * std::expm1(response.predicted_loss()));
+  }
+  absl::PrintF("\n");
+  Table table({">from M", ">to M", "tile", "streams"});
+  int64_t first_m = 1;
+  for (const auto& range : response.ranges()) {
+    const v1::KernelConfig& config = response.configs(range.config_index());
+    table.AddRow({absl::StrCat(first_m), absl::StrCat(range.max_m()),
+                  Sides(config.tile()), Streamed(config)});
+    first_m = range.max_m() + 1;
+  }
+  table.Print();
+}
+
 void PrintShardedGemm(const v1::PlanShardedGemmRequest& request,
                       const v1::PlanShardedGemmResponse& response) {
   const std::string dim = request.split() == v1::SPLIT_N ? "N" : "K";

@@ -11,6 +11,9 @@ namespace tileplan::cli {
 void PrintRankings(const v1::SelectKernelsRequest& request,
                    const v1::SelectKernelsResponse& response);
 
+void PrintKernelTable(const v1::PlanKernelTableRequest& request,
+                      const v1::PlanKernelTableResponse& response);
+
 void PrintShardedGemm(const v1::PlanShardedGemmRequest& request,
                       const v1::PlanShardedGemmResponse& response);
 

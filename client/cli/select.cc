@@ -1,4 +1,7 @@
 
+#include <algorithm>
+#include <functional>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -73,8 +76,12 @@ absl::StatusOr<v1::SelectKernelsRequest> MakeRequest(const SelectFlags& flags) {
   v1::Selection& selection = *request.mutable_selection();
   TILEPLAN_RETURN_IF_ERROR(AddCandidates(flags, selection));
   if (!flags.device_file.empty()) {
-    TILEPLAN_ASSIGN_OR_RETURN(const Device device,
-                              ReadDeviceFile(flags.device_file));
+    TILEPLAN_ASSIGN_OR_RETURN(Device device, ReadDeviceFile(flags.device_file));
+    // The service fills these in again, and then knows that they are guesses.
+    for (const FigureInfo& figure : kFigures) {
+      if (std::ranges::count(device.unconfirmed, figure.name) > 0)
+        device.figures.*figure.member = 0;
+    }
     ToProto(device, *selection.mutable_device()->mutable_custom());
   } else if (!flags.device_name.empty()) {
     selection.mutable_device()->set_name(flags.device_name);
@@ -85,12 +92,15 @@ absl::StatusOr<v1::SelectKernelsRequest> MakeRequest(const SelectFlags& flags) {
   return request;
 }
 
+absl::Status Refusals(const std::vector<std::string>& messages) {
+  if (messages.empty()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrJoin(messages, "\n"));
+}
+
 absl::Status Select(const CommonFlags& common,
                     const v1::SelectKernelsRequest& request) {
-  TILEPLAN_ASSIGN_OR_RETURN(
-      const auto response,
-      Connection(common).Call<v1::SelectKernelsResponse>(
-          "tileplan.v1.KernelService/SelectKernels", request));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto response,
+                            Connection(common)->SelectKernels(request));
   if (common.json) {
     PrintJson(response);
   } else {
@@ -100,8 +110,32 @@ absl::Status Select(const CommonFlags& common,
   for (const v1::Ranking& ranking : response.rankings()) {
     if (ranking.has_error()) refusals.push_back(ranking.error().message());
   }
-  if (refusals.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrJoin(refusals, "\n"));
+  return Refusals(refusals);
+}
+
+// For the RPCs that take one problem. A refusal does not stop the others.
+template <typename Request, typename Plan, typename Print>
+absl::Status PlanEachProblem(const CommonFlags& common,
+                             const SelectFlags& flags,
+                             const v1::SelectKernelsRequest& whole,
+                             Request request, Plan plan, Print print) {
+  Connection connection(common);
+  std::vector<std::string> refusals;
+  for (int i = 0; i < whole.problems_size(); ++i) {
+    *request.mutable_problem() = whole.problems(i);
+    const auto response = std::invoke(plan, *connection, request);
+    if (IsUnanswered(response.status())) return response.status();
+    if (!response.ok()) {
+      refusals.push_back(
+          absl::StrCat(flags.shapes[i], ": ", response.status().message()));
+    } else if (common.json) {
+      PrintJson(*response);
+    } else {
+      if (i > std::ssize(refusals)) absl::PrintF("\n");
+      print(request, *response);
+    }
+  }
+  return Refusals(refusals);
 }
 
 absl::Status SelectSharded(const CommonFlags& common, const SelectFlags& flags,
@@ -120,21 +154,22 @@ absl::Status SelectSharded(const CommonFlags& common, const SelectFlags& flags,
   request.set_top_k(whole.top_k());
   request.set_explain(whole.explain());
 
-  Connection connection(common);
-  for (int i = 0; i < whole.problems_size(); ++i) {
-    *request.mutable_problem() = whole.problems(i);
-    TILEPLAN_ASSIGN_OR_RETURN(
-        const auto response,
-        connection.Call<v1::PlanShardedGemmResponse>(
-            "tileplan.v1.KernelService/PlanShardedGemm", request));
-    if (common.json) {
-      PrintJson(response);
-    } else {
-      if (i > 0) absl::PrintF("\n");
-      PrintShardedGemm(request, response);
-    }
-  }
-  return absl::OkStatus();
+  return PlanEachProblem(common, flags, whole, request,
+                         &Client::PlanShardedGemm, PrintShardedGemm);
+}
+
+absl::Status SelectTables(const CommonFlags& common, const SelectFlags& flags,
+                          const v1::SelectKernelsRequest& whole) {
+  v1::PlanKernelTableRequest request;
+  *request.mutable_selection() = whole.selection();
+  request.set_max_configs(flags.max_configs);
+  const auto plan = [](Client& client, const v1::PlanKernelTableRequest& one)
+      -> absl::StatusOr<v1::PlanKernelTableResponse> {
+    TILEPLAN_ASSIGN_OR_RETURN(const KernelTable table,
+                              client.PlanKernelTable(one));
+    return table.response();
+  };
+  return PlanEachProblem(common, flags, whole, request, plan, PrintKernelTable);
 }
 
 }  // namespace
@@ -142,6 +177,7 @@ absl::Status SelectSharded(const CommonFlags& common, const SelectFlags& flags,
 absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags) {
   TILEPLAN_ASSIGN_OR_RETURN(const v1::SelectKernelsRequest request,
                             MakeRequest(flags));
+  if (flags.table) return SelectTables(common, flags, request);
   return flags.shard_count ? SelectSharded(common, flags, request)
                            : Select(common, request);
 }

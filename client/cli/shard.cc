@@ -98,9 +98,8 @@ void PrintPlan(const v1::PlanShardsRequest& request,
 absl::Status RunShard(const CommonFlags& common, const ShardFlags& flags) {
   TILEPLAN_ASSIGN_OR_RETURN(const v1::PlanShardsRequest request,
                             MakeRequest(flags));
-  TILEPLAN_ASSIGN_OR_RETURN(
-      const auto plan, Connection(common).Call<v1::PlanShardsResponse>(
-                           "tileplan.v1.LayoutService/PlanShards", request));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto plan,
+                            Connection(common)->PlanShards(request));
   if (common.json) {
     PrintJson(plan);
   } else {

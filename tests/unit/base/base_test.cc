@@ -4,6 +4,7 @@
 #include "server/base/arithmetic.h"
 #include "server/base/data_type.h"
 #include "server/base/lru_cache.h"
+#include "server/base/portable_math.h"
 #include "server/base/work_budget.h"
 #include "tests/support/checks.h"
 
@@ -26,6 +27,14 @@ TEST(ArithmeticTest, ReportsOverflow) {
   EXPECT_EQ(CheckedProduct(1 << 21, 1 << 21, 1 << 21), std::nullopt);
   EXPECT_EQ(CheckedRoundUp(kMax, 1), kMax);
   EXPECT_EQ(CheckedRoundUp(kMax, 2), std::nullopt);
+}
+
+TEST(PortableMathTest, LogAgreesWithTheLibrarys) {
+  EXPECT_EQ(PortableLog(1), 0);
+  for (double x = 1e-30; x < 1e30; x *= 1.013) {
+    ASSERT_NEAR(PortableLog(x), std::log(x), 1e-15 * std::abs(std::log(x)))
+        << x;
+  }
 }
 
 TEST(DataTypeTest, KnowsOtherSpellings) {
@@ -102,6 +111,9 @@ TEST(LruCacheTest, EvictsTheLeastRecentlyUsed) {
   EXPECT_EQ(cache.Find(2), nullptr);
   EXPECT_EQ(*cache.Find(1), 100);
   EXPECT_EQ(*cache.Find(3), 300);
+  cache.Insert(3, std::make_shared<int>(301), 10);
+  EXPECT_EQ(*cache.Find(3), 301);
+  EXPECT_EQ(*cache.Find(1), 100);
   cache.Insert(4, std::make_shared<int>(400), 21);
   EXPECT_EQ(cache.Find(4), nullptr);
 }

@@ -27,7 +27,8 @@ TEST(CustomDeviceTest, TakesOnlyWhatIsUnsetFromItsBase) {
   EXPECT_EQ(device.arch, Arch::kGfx950);
   EXPECT_EQ(device.figures.cu_count, 128);
   EXPECT_EQ(device.figures.lds_bytes, 160 << 10);
-  EXPECT_EQ(device.unconfirmed, Names({"memory_mhz"}));
+  EXPECT_EQ(device.unconfirmed, Names({"xcd_count", "memory_mhz",
+                                       "memory_bytes", "memory_gb_per_s"}));
 }
 
 TEST(CustomDeviceTest, NamesTheFieldAtFault) {
@@ -75,6 +76,16 @@ TEST(DetectedDeviceTest, InfersAnUnreportedDieCountFromTheCus) {
   EXPECT_TRUE(Refuses(Detected("gfx942", 77).status(), "INVALID_FIELD",
                       "xcd_count", "is 0"));
   EXPECT_EQ(Detected("gfx90a", 77).value().figures.xcd_count, 1);
+}
+
+TEST(DetectedDeviceTest, HalfAnMi300xIsNotAnMi300a) {
+  const DeviceSpec half = {
+      .arch = "gfx942",
+      .figures = {.cu_count = 152, .memory_bytes = int64_t{96} << 30}};
+  EXPECT_EQ(MakeDetectedDevice(half, DeviceSource::kHip)
+                .value()
+                .figures.memory_gb_per_s,
+            2650);
 }
 
 ChildResult RunShell(const std::string& script,

@@ -32,8 +32,7 @@ TEST(ShardedGemmTest, AnEmptyChunkHasNoGemm) {
 }
 
 TEST(ShardedGemmTest, NeverCutsAScaleBlock) {
-  const Problem mxfp4 = {{32, 2880, 2880},
-                         {.b = {DataType::kF4, Major::kK, 32}}};
+  const Problem mxfp4 = {{32, 2880, 2880}, {.b = {DataType::kF4}}};
   EXPECT_TRUE(Refuses(ShardGemm({mxfp4, 8, kK}).status(), "UNEVEN_SPLIT",
                       "problem.k", "alignment to 32"));
   EXPECT_TRUE(ShardGemm({mxfp4, 8, kK, kPad, 32}).ok());
