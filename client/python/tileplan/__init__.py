@@ -1,0 +1,73 @@
+"""The tileplan client: GEMM tile choices, and shard and padding plans.
+
+Importing it loads neither gRPC nor torch, and connects to nothing.
+"""
+
+from tileplan.apply import compose, mask_logits, pad, shard, take_shard
+from tileplan.client import Client, default_client, set_default_client
+from tileplan.devices import Device, DeviceList, ServerInfo
+from tileplan.errors import (
+    DegradedWarning,
+    Error,
+    InvalidArgumentError,
+    LimitError,
+    PreconditionError,
+    TileplanError,
+    UnavailableError,
+)
+from tileplan.kernels import (
+    Choice,
+    KernelConfig,
+    Mnk,
+    Problem,
+    Ranking,
+    Rankings,
+    Schedule,
+    ScheduleItem,
+    Schedules,
+    ShardedGemm,
+)
+from tileplan.layouts import ComposePlan, PadPlan, Shard, ShardPlan, VocabPlan
+from tileplan.table import KernelTable, TableRow
+from tileplan.tenstorrent import CoreGrid, MatmulPlan, ProgramConfig
+
+__all__ = [
+    "Choice",
+    "Client",
+    "ComposePlan",
+    "CoreGrid",
+    "DegradedWarning",
+    "Device",
+    "DeviceList",
+    "Error",
+    "InvalidArgumentError",
+    "KernelConfig",
+    "KernelTable",
+    "LimitError",
+    "MatmulPlan",
+    "Mnk",
+    "PadPlan",
+    "PreconditionError",
+    "Problem",
+    "ProgramConfig",
+    "Ranking",
+    "Rankings",
+    "Schedule",
+    "ScheduleItem",
+    "Schedules",
+    "ServerInfo",
+    "Shard",
+    "ShardPlan",
+    "ShardedGemm",
+    "TableRow",
+    "TileplanError",
+    "UnavailableError",
+    "VocabPlan",
+    "compose",
+    "default_client",
+    "mask_logits",
+    "pad",
+    "set_default_client",
+    "shard",
+    "take_shard",
+]

@@ -1,0 +1,64 @@
+"""Turns a response into the package's result types, whose fields have the API's names."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from tileplan import _api, devices, errors, kernels, layouts, table, tenstorrent
+
+Decoder = Callable[[Any], Any]
+
+# A message is decoded as the class of its own name in one of these, or else as listed below.
+_MODULES = (devices, errors, kernels, layouts, table, tenstorrent)
+_RESPONSES = {
+    "GetServerInfoResponse": devices.ServerInfo,
+    "ListDevicesResponse": devices.DeviceList,
+    "SelectKernelsResponse": kernels.Rankings,
+    "PlanSchedulesResponse": kernels.Schedules,
+    "Result": kernels.ScheduleResult,
+    "PlanKernelTableResponse": table.KernelTable,
+    "PlanShardedGemmResponse": kernels.ShardedGemm,
+    "PlanShardsResponse": layouts.ShardPlan,
+    "PlanComposeResponse": layouts.ComposePlan,
+    "PlanPaddingResponse": layouts.PadPlan,
+    "PlanVocabResponse": layouts.VocabPlan,
+    "PlanCoreRangeResponse": tenstorrent.CoreRangePlan,
+    "PlanTenstorrentMatmulResponse": tenstorrent.MatmulPlan,
+}
+_UNWRAPPED: dict[str, Decoder] = {
+    "Placement": lambda placement: placement.shard_dim if placement.HasField("shard_dim") else None,
+    "Shape": lambda shape: tuple(shape.dims),
+    "Group": lambda group: tuple(group.cells),
+}
+
+
+def decode(message: Any) -> Any:
+    return _decoder(message.DESCRIPTOR)(message)
+
+
+@functools.cache
+def _decoder(descriptor: Any) -> Decoder:
+    if descriptor.name in _UNWRAPPED:
+        return _UNWRAPPED[descriptor.name]
+    result_type = _RESPONSES.get(descriptor.name) or next(
+        getattr(module, descriptor.name) for module in _MODULES if hasattr(module, descriptor.name)
+    )
+    getters = [(field.name, _getter(field)) for field in descriptor.fields]
+    return lambda message: result_type(**{name: get(message) for name, get in getters})
+
+
+def _getter(field: Any) -> Decoder:
+    name = field.name
+    get = operator.attrgetter(name)
+    if field.enum_type:
+        names = _api.short_names(field.enum_type)
+        return lambda message: names.get(get(message))
+    if field.message_type and field.message_type.name == "Term":
+        return lambda message: {term.name: term.value for term in get(message)}
+    convert = _decoder(field.message_type) if field.message_type else lambda value: value
+    if _api.is_repeated(field):
+        return lambda message: tuple(map(convert, get(message)))
+    if field.has_presence:
+        return lambda message: convert(get(message)) if message.HasField(name) else None
+    return get

@@ -1,0 +1,109 @@
+"""Fills a request from plain Python values, as the API's descriptors direct."""
+
+import dataclasses
+import functools
+import operator
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tileplan import _api
+from tileplan.errors import InvalidArgumentError, invalid
+
+Setter = Callable[[Any, Any], None]
+
+# Messages that callers give as something simpler than their fields.
+_SHORTHANDS: dict[str, Callable[[Any], Any]] = {
+    "DeviceRef": lambda device: {"name" if isinstance(device, str) else "custom": device},
+    "KernelConfig": lambda config: config if dataclasses.is_dataclass(config) else [config],
+    "Placement": lambda dim: [dim],
+    "Shape": lambda dims: [dims],
+}
+
+
+def encode(method: str, fields: Mapping[str, Any]) -> bytes:
+    """None leaves a field unset. A message is a dict, a dataclass or its fields in order."""
+    request = _api.method(method).request()
+    _fill(request, fields)
+    return bytes(request.SerializeToString())
+
+
+def _fill(message: Any, value: Any) -> None:
+    shorthand, setters = _plan(message.DESCRIPTOR)
+    if shorthand:
+        value = shorthand(value)
+    if isinstance(value, dict):
+        items = list(value.items())
+    elif dataclasses.is_dataclass(value):
+        items = [(name, getattr(value, name)) for name in value.__dataclass_fields__]
+    else:
+        value = list(value)
+        if len(value) > len(setters):
+            raise ValueError(f"give at most {len(setters)} values")
+        items = list(zip(setters, value, strict=False))
+    for name, item in items:
+        if item is None:
+            continue
+        try:
+            setters[name](message, item)
+        except (TypeError, ValueError) as error:
+            raise _located(name, item, error) from None
+
+
+def _located(step: str, value: Any, error: Exception) -> InvalidArgumentError:
+    """Names the path to a value that did not fit, one step at a time from the inside."""
+    if not isinstance(error, InvalidArgumentError):
+        return invalid(step, f"is {reprlib.repr(value)}; {error}")
+    path = step + ("" if error.field.startswith("[") else ".") + error.field
+    return invalid(path, str(error).removeprefix(f"{error.field} "))
+
+
+@functools.cache
+def _plan(descriptor: Any) -> tuple[Callable[[Any], Any] | None, dict[str, Setter]]:
+    setters = {field.name: _setter(field) for field in descriptor.fields}
+    return _SHORTHANDS.get(descriptor.name), setters
+
+
+def _setter(field: Any) -> Setter:
+    name = field.name
+    convert = _converter(field)
+
+    def set_message(message: Any, value: Any) -> None:
+        child = getattr(message, name)
+        child.SetInParent()
+        _fill(child, value)
+
+    def set_list(message: Any, values: Any) -> None:
+        children = getattr(message, name)
+        for index, value in enumerate(values):
+            try:
+                if field.message_type:
+                    _fill(children.add(), value)
+                else:
+                    children.append(convert(value))
+            except (TypeError, ValueError) as error:
+                raise _located(f"[{index}]", value, error) from None
+
+    if _api.is_repeated(field):
+        return set_list
+    if field.message_type:
+        return set_message
+    return lambda message, value: setattr(message, name, convert(value))
+
+
+def _converter(field: Any) -> Callable[[Any], Any]:
+    if field.enum_type:
+        numbers = {name: number for number, name in _api.short_names(field.enum_type).items()}
+
+        def number_of(name: Any) -> int:
+            if str(name).lower() not in numbers:
+                raise ValueError(f"set it to one of {', '.join(numbers)}")
+            return numbers[str(name).lower()]
+
+        return number_of
+    if field.name.endswith("dtype"):
+        # A NumPy scalar type, such as np.float16, is a class.
+        return lambda dtype: dtype.__name__ if isinstance(dtype, type) else str(dtype)
+    if field.type in (field.TYPE_INT32, field.TYPE_INT64):
+        return operator.index  # Takes NumPy's and SymPy's integers, and no float.
+    return lambda value: value

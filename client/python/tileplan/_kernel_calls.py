@@ -1,0 +1,190 @@
+"""The Client's methods for KernelService."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any, cast
+
+from tileplan import _fallback, _fork
+from tileplan._planner import Planner
+from tileplan.devices import Device
+from tileplan.errors import DegradedWarning, UnavailableError, at_least_one, invalid
+from tileplan.kernels import (
+    Choice,
+    KernelConfig,
+    Problem,
+    Rankings,
+    ScheduleItem,
+    Schedules,
+    ShardedGemm,
+)
+from tileplan.table import KernelTable
+
+DeviceRef = str | Device | None
+Candidates = Iterable[KernelConfig | tuple[int, int, int]] | None
+
+
+class KernelCalls:
+    _planner: Planner
+    _device: DeviceRef
+    _degrade: bool
+
+    def select_kernel(
+        self,
+        problem: Problem,
+        *,
+        device: DeviceRef = None,
+        candidates: Candidates = None,
+        cu_limit: int | None = None,
+    ) -> Choice:
+        """The pick for one problem. Raises the problem's error, if it has one."""
+        return self.select_kernels(
+            [problem], device=device, candidates=candidates, cu_limit=cu_limit
+        )[0].best
+
+    def select_kernels(
+        self,
+        problems: Iterable[Problem],
+        *,
+        device: DeviceRef = None,
+        candidates: Candidates = None,
+        cu_limit: int | None = None,
+        cost_model: str | None = None,
+        top_k: int = 1,
+        explain: bool = False,
+        omit_schedules: bool = False,
+        expected_fingerprint: str | None = None,
+    ) -> Rankings:
+        """Ranks candidates for each problem. Problems fail one by one, in `Ranking.error`.
+
+        A candidate is a KernelConfig or just a tile. With none, the server has its own.
+        """
+        selection = self._selection(device, candidates, cu_limit, cost_model)
+        request: dict[str, Any] = {
+            "selection": selection,
+            "problems": list(problems),
+            "top_k": at_least_one("top_k", top_k),
+            "explain": explain,
+            "omit_schedules": omit_schedules,
+            "expected_fingerprint": expected_fingerprint,
+        }
+        if (answer := self._choose("SelectKernels", request)) is not None:
+            return cast(Rankings, answer)
+        configs = selection["candidates"]
+        return Rankings(tuple(_fallback.rank(each, configs, top_k) for each in request["problems"]))
+
+    def plan_kernel_table(
+        self,
+        problem: Problem,
+        *,
+        device: DeviceRef = None,
+        candidates: Candidates = None,
+        cu_limit: int | None = None,
+        cost_model: str | None = None,
+        max_configs: int | None = None,
+        expected_fingerprint: str | None = None,
+    ) -> KernelTable:
+        """The pick for every M from 1 to `problem.m`. Keep it, and look each batch up in it."""
+        selection = self._selection(device, candidates, cu_limit, cost_model)
+        request = {
+            "selection": selection,
+            "problem": problem,
+            "max_configs": at_least_one("max_configs", max_configs),
+            "expected_fingerprint": expected_fingerprint,
+        }
+        return self._choose("PlanKernelTable", request) or _fallback.table(
+            problem, selection["candidates"]
+        )
+
+    def plan_schedules(
+        self,
+        items: Iterable[ScheduleItem],
+        *,
+        device: DeviceRef = None,
+        cu_limit: int | None = None,
+        expected_fingerprint: str | None = None,
+    ) -> Schedules:
+        """How to launch configs already chosen. Items fail one by one."""
+        request = {
+            "device": self._device_or_default(device),
+            "cu_limit": cu_limit,
+            "items": items,
+            "expected_fingerprint": expected_fingerprint,
+        }
+        return cast(Schedules, self._planner.plan("PlanSchedules", request))
+
+    def plan_sharded_gemm(
+        self,
+        problem: Problem,
+        shard_count: int,
+        split: str,
+        *,
+        uneven_policy: str = "strict",
+        alignment: int = 1,
+        device: DeviceRef = None,
+        candidates: Candidates = None,
+        cu_limit: int | None = None,
+        cost_model: str | None = None,
+        top_k: int = 1,
+        explain: bool = False,
+        expected_fingerprint: str | None = None,
+    ) -> ShardedGemm:
+        """Cuts a GEMM along "n" or "k", and picks for each local shape. It never degrades."""
+        request = {
+            "selection": self._selection(device, candidates, cu_limit, cost_model),
+            "problem": problem,
+            "shard_count": shard_count,
+            "split": split,
+            "uneven_policy": uneven_policy,
+            "alignment": at_least_one("alignment", alignment),
+            "top_k": at_least_one("top_k", top_k),
+            "explain": explain,
+            "expected_fingerprint": expected_fingerprint,
+        }
+        return cast(ShardedGemm, self._planner.plan("PlanShardedGemm", request))
+
+    def resolve_device(self, device: DeviceRef = None) -> Device:
+        """The device that a call would plan for, with every figure filled in."""
+        return self.plan_schedules([], device=device).device
+
+    def _device_or_default(self, device: DeviceRef) -> DeviceRef:
+        return device or self._device or os.environ.get("TILEPLAN_DEVICE") or None
+
+    def _selection(
+        self,
+        device: DeviceRef,
+        candidates: Candidates,
+        cu_limit: int | None,
+        cost_model: str | None,
+    ) -> dict[str, Any]:
+        configs = None
+        if candidates is not None:
+            configs = [c if isinstance(c, KernelConfig) else KernelConfig(c) for c in candidates]
+            if not configs:  # The server would answer with tiles that the caller does not have.
+                raise invalid("selection.candidates", "is empty; give at least one, or None")
+        return {
+            "device": self._device_or_default(device),
+            "candidates": configs,
+            "cu_limit": cu_limit,
+            "cost_model": cost_model,
+        }
+
+    def _choose(self, method: str, request: dict[str, Any]) -> Any:
+        """The server's or the cache's answer, or None if the call is to degrade."""
+        try:
+            return self._planner.plan(method, request)
+        except UnavailableError as error:
+            # A caller that expects a fingerprint wants that server's answer, or none.
+            has_choices = request["selection"]["candidates"] and not request["expected_fingerprint"]
+            if not (self._degrade and has_choices):
+                raise
+            self._warn_degraded(error)
+            return None
+
+    def _warn_degraded(self, cause: UnavailableError) -> None:
+        """Gives a DegradedWarning, unless this outage has had one."""
+        with _fork.lock():
+            warned, self._planner.warned = self._planner.warned, True
+        if not warned:
+            message = f"tileplan is choosing kernels without its server: {cause}"
+            warnings.warn(message, DegradedWarning, stacklevel=4)

@@ -1,0 +1,188 @@
+"""Problems, configs and choices. The fields are those of kernel.proto, which documents them.
+
+An enum is its short name in lower case, such as "data_parallel". None means unset.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tileplan.devices import Device
+from tileplan.errors import Error
+
+
+class Mnk(NamedTuple):
+    m: int
+    n: int
+    k: int
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A GEMM. A dtype is a name, or a torch or NumPy dtype. A major is "k" or "mn"."""
+
+    m: int
+    n: int
+    k: int
+    a_dtype: object = "bf16"
+    b_dtype: object = None
+    out_dtype: object = None
+    instruction_dtype: object = None
+    batch: int | None = None
+    a_major: str | None = None
+    b_major: str | None = None
+    a_mx_block: int | None = None
+    b_mx_block: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KernelConfig:
+    """One way to run a GEMM. In an answer, `tile` and `instruction` are Mnk tuples."""
+
+    tile: tuple[int, int, int]
+    instruction: tuple[int, int, int] | None = None
+    occupancy: int | None = None
+    a_cache_hint: int | None = None
+    b_cache_hint: int | None = None
+    hand_tuned: bool | None = None
+    grid_strategy: str | None = None
+    partial_sum_bytes: int | None = None
+    workspace_bytes: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    grid_size: int
+    wgm: int
+    wgmxcc: int
+    wgmxccchunk: int
+    parallel_reduction: bool
+    stagger_axis: int
+    stagger_count: int
+    stagger_shift: int
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    limiting_resource: str
+    breakdown: Mapping[str, float]
+    terms: Mapping[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A chosen candidate. One that was chosen without the server has no times or schedule."""
+
+    config: KernelConfig
+    candidate_index: int | None
+    predicted_us: float | None = None
+    predicted_cycles: float | None = None
+    schedule: Schedule | None = None
+    explanation: Explanation | None = None
+
+    @property
+    def degraded(self) -> bool:
+        return self.predicted_us is None
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    candidate_index: int | None
+    tile: Mnk
+    reason: str
+    message: str
+    predicted_cycles: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    choices: tuple[Choice, ...]
+    error: Error | None = None
+    cost_model: str | None = None
+    instruction_dtype: str = ""
+    rejections: tuple[Rejection, ...] = ()
+
+    @property
+    def best(self) -> Choice:
+        """The pick. Raises the problem's error, if it has one."""
+        if self.error:
+            raise self.error.exception()
+        return self.choices[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Rankings:
+    """A ranking for each problem, which can also be indexed and iterated over directly."""
+
+    rankings: tuple[Ranking, ...]
+    fingerprint: str = ""
+    device: Device | None = None
+
+    @property
+    def degraded(self) -> bool:
+        return not self.fingerprint
+
+    def __len__(self) -> int:
+        return len(self.rankings)
+
+    def __iter__(self) -> Iterator[Ranking]:
+        return iter(self.rankings)
+
+    def __getitem__(self, index: int) -> Ranking:
+        return self.rankings[index]
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduleItem:
+    problem: Problem
+    config: KernelConfig
+    tree_reduction: bool = False
+    grid_size: int | None = None
+    stagger_wgm: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduleResult:
+    schedule: Schedule | None
+    error: Error | None
+
+    def value(self) -> Schedule:
+        """The schedule. Raises the item's error, if it has one."""
+        if self.error:
+            raise self.error.exception()
+        assert self.schedule is not None
+        return self.schedule
+
+
+@dataclass(frozen=True, slots=True)
+class Schedules:
+    results: tuple[ScheduleResult, ...]
+    fingerprint: str
+    device: Device
+
+
+@dataclass(frozen=True, slots=True)
+class GemmShard:
+    offset: int
+    size: int
+    pad_width: int
+    local_gemm_index: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class LocalGemm:
+    m: int
+    n: int
+    k: int
+    ranking: Ranking
+
+
+@dataclass(frozen=True, slots=True)
+class ShardedGemm:
+    shards: tuple[GemmShard, ...]
+    fingerprint: str
+    device: Device
+    local_gemms: tuple[LocalGemm, ...]
+    padded_size: int
+    collective: str
+    collective_bytes: int
