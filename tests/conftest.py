@@ -1,9 +1,27 @@
 import pytest
 from harness import Server
 
+import tileplan
+
 
 @pytest.fixture(scope="session")
 def server():
     """Has no GPU, and so no default device."""
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def client(server, monkeypatch):
+    """The default client, of the live server, planning for an MI300X."""
+    monkeypatch.setenv("TILEPLAN_SERVER", server.address)
+    monkeypatch.setenv("TILEPLAN_DEVICE", "mi300x")
+    return tileplan.default_client()
+
+
+@pytest.fixture
+def no_server(tmp_path):
+    """The default client, of an address where nothing listens."""
+    tileplan.set_default_client(tileplan.Client(f"unix:{tmp_path}/s", retry_s=0))
+    yield tileplan.default_client()
+    tileplan.set_default_client(None)

@@ -44,6 +44,14 @@ def test_a_choice_can_be_sent_back_with_its_device(server):
     assert again.choices[0] == choice
 
 
+def test_a_poor_choices_schedule_says_how_to_avoid_it(server):
+    request = {"selection": MI300X, "problems": [gemm("65536x128256x8192")], "top_k": 150}
+    assert "lower top_k to" in server.call("SelectKernels", **request).rankings[0].error.message
+    choices = server.call("SelectKernels", **request, omit_schedules=True).rankings[0].choices
+    assert len(choices) > 100
+    assert not choices[0].HasField("schedule")
+
+
 def test_schedule_items_fail_one_by_one(server):
     item = {"problem": gemm(), "config": TILE}
     huge = {"problem": gemm(f"{2**20}x{2**20}x64"), "config": {"tile": sides("256x256x64")}}
@@ -212,6 +220,11 @@ def test_every_planning_call_checks_and_gives_the_fingerprint(server):
         "PlanShardedGemm": SHARDED | {"split": "SPLIT_K"},
         "PlanShards": {"mesh": [1], "placements": [{}]},
         "PlanPadding": {"target_tile": {}},
+        "PlanKernelTable": {"selection": MI300X, "problem": gemm("2x64x64")},
+        "PlanCompose": {},
+        "PlanVocab": {"vocab_size": 1, "mesh": [1, 1]},
+        "PlanCoreRange": {"core_count": 1},
+        "PlanTenstorrentMatmul": {"chip": "n150", "kind": 1, **sides("32x32x32")},
     }
     assert set(requests) == set(api()[1]) - {"GetServerInfo", "ListDevices"}
     for method, request in requests.items():
@@ -282,8 +295,15 @@ def test_extreme_values_are_answered_or_refused(server):
         "SelectKernels": {"selection": selection, "problems": [gemm()] * 3},
         "PlanSchedules": {"device": device, "items": [{"problem": gemm(), "config": config}] * 3},
         "PlanShardedGemm": SHARDED | {"selection": selection, "split": 2, "uneven_policy": 3},
-        "PlanShards": {"shape": [8, 8], "mesh": [2, 2], "placements": [{"shard_dim": 0}, {}]},
+        "PlanShards": {"shape": [8, 8], "mesh": [2, 2], "placements": [{"shard_dim": 0}, {}]}
+        | {"format": {"dtype": "f32", "layout": 2}},
         "PlanPadding": {"shape": [8, 8], "target_multiple": {"multiple": 3}},
+        "PlanKernelTable": {"selection": selection, "problem": gemm("9x512x512"), "max_configs": 1},
+        "PlanCompose": {"mesh": [2], "placements": [{"shard_dim": 0}], "shape": {"dims": [7]}}
+        | {"local_shapes": [{"dims": [4]}] * 2},
+        "PlanVocab": {"vocab_size": 1000, "mesh": [2, 4]},
+        "PlanTenstorrentMatmul": {"chip": "p100", "kind": 3, "device_grid": {"x": 8, "y": 8}}
+        | sides("32x4096x4096"),
     }
     rng = random.Random(7470)
     for method, seed in seeds.items():

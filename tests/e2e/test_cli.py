@@ -20,6 +20,7 @@ def tileplan(line, **variables):
         "devices",
         "select 32x1280x8192 4096x1280x8192 --device mi300x --top-k 3 --explain",
         "select 32x8192x100 --device mi300x --shard-count 8 --split k --uneven-policy chunk",
+        "select 512x1280x8192 --device mi300x --table --max-configs 2",
         "shard 10x6 --mesh 2x4 --placements R,0 --uneven-policy pad --json",
     ],
 )
@@ -67,7 +68,10 @@ def test_a_flag_beats_the_other_device_variable(tmp_path):
         ("select 1x1x1", 1, "name a profile"),
         ("select 1x1x1 0x1x1 --device mi300x", 1, "problems[1].m is 0"),
         ("shard 10 --mesh 4 --placements 0", 1, "works is 12"),
+        ("select 1x9x1 1x8x1 --device mi300x --shard-count 8 --split n", 1, "1x9x1: problem.n"),
         ("", 2, "Examples:"),
+        ("devices --timeout-s nan", 2, "seconds"),
+        ("select 1x1x1 --table --top-k 2", 2, "excludes"),
         ("select 1x1", 2, "MxNxK"),
         ("select 1x1x1 --top-k 4294967297", 2, "--top-k"),
         ("select 1x1x1 --split n", 2, "--shard-count"),

@@ -1,9 +1,11 @@
 """tileplan-server as an operator meets it."""
 
 import json
+import os
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import pytest
@@ -12,7 +14,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from harness import BUILD, Server, enum_name, message_class, run
+from harness import BUILD, Server, enum_name, message_class, run, wait_for
 
 SERVICES = [f"tileplan.v1.{name}Service" for name in ["Device", "Kernel", "Layout"]]
 Health = health_pb2.HealthCheckResponse
@@ -73,6 +75,29 @@ def test_cheap_calls_pass_costly_ones():
         assert sum(call.done() for call in calls) < len(calls) / 2
         for call in calls:
             call.cancel()
+
+
+def test_work_stops_when_its_caller_leaves():
+    def cpu_seconds():
+        fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    def request(problem_count):
+        return message_class("SelectKernelsRequest")(
+            selection={"candidates": [{"tile": {"m": 64, "n": 64, "k": 64}}] * 8000},
+            problems=[{"m": 512, "n": 512, "k": 512, "a_dtype": "bf16"}] * problem_count,
+        ).SerializeToString()
+
+    with Server("--device", "mi300x") as server:
+        server.stub("SelectKernels")(request(200))
+        a_twentieth = cpu_seconds()
+        call = server.stub("SelectKernels").future(request(4000))
+        wait_for(lambda: cpu_seconds() > 2 * a_twentieth)
+        call.cancel()
+        server.process.terminate()
+        usage = os.wait4(server.process.pid, 0)[2]
+        server.kill()
+    assert usage.ru_utime < 10 * a_twentieth
 
 
 def test_concurrent_callers_and_replicas_get_the_same_bytes(server):

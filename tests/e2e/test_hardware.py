@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
+import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness import BUILD, Server, enum_name, run, wait_for
+from harness import BUILD, Server, enum_name, is_running, run, wait_for
 
 PROBLEMS = [{"m": 4096, "n": 4096, "k": 4096, "a_dtype": "bf16"}]
 FIGURES = ["cu_count", "xcd_count", "lds_bytes", "l2_bytes", "core_mhz", "memory_mhz"]
@@ -60,13 +61,6 @@ def rank(server, device=None):
 def probe_pid(folder):
     calls = folder / "calls"
     return int(wait_for(lambda: calls.exists() and calls.read_text()).split()[0])
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 @pytest.mark.parametrize("version", [5, 6, 7])
@@ -166,9 +160,13 @@ def test_while_the_probe_hangs(tmp_path, ending):
         health = health_pb2_grpc.HealthStub(server.channel).Check(health_pb2.HealthCheckRequest())
         assert health.status == health_pb2.HealthCheckResponse.NOT_SERVING
         assert run("tileplan", "health", "--server", server.address).returncode == 1
+        waiting = [server.stub("ListDevices").future(b"") for _ in range(64)]
         assert rank(server, {"name": "mi300x"})[0].choices
-        if ending == "kill":
-            server.kill()
+        assert not any(call.done() for call in waiting)
+        getattr(server.process, ending)()
+        # An answer of "no GPU" would be wrong, and no client would retry it.
+        assert {call.code() for call in waiting} == {grpc.StatusCode.UNAVAILABLE}
+        server.process.wait()
     wait_for(lambda: not is_running(pid))
 
 
@@ -177,6 +175,12 @@ def test_naming_a_device_skips_the_probe(tmp_path):
         assert server.call("ListDevices").default_device.name == "mi210"
         assert enum_name(server.call("GetServerInfo").probe, "outcome") == "PROBE_OUTCOME_SKIPPED"
     assert not (tmp_path / "calls").exists()
+
+
+def test_a_device_file_comes_before_a_profile_of_its_name(tmp_path):
+    (tmp_path / "gpu.json").write_text('{"name": "mi300x", "base_profile": "mi300x-cpx"}')
+    with Server("--device-file", tmp_path / "gpu.json") as server:
+        assert server.call("PlanSchedules", device={"name": "mi300x"}).device.cu_count == 38
 
 
 def test_a_saved_probe_report_is_a_device_file(tmp_path):

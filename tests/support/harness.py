@@ -67,6 +67,13 @@ def wait_for(condition):
     return result
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def vectors(name):
     with open(ROOT / "tests/data/origami" / name, newline="") as file:
         return list(csv.DictReader(file))
@@ -90,7 +97,8 @@ class Server:
             )
         self.wait_for_log(until)
         self.address = self.wait_for_log("listening")["address"]
-        self.channel = grpc.insecure_channel(self.address, [("grpc.use_local_subchannel_pool", 1)])
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        self.channel = grpc.insecure_channel(self.address, options)
 
     def logs(self):
         return [json.loads(line) for line in self._log.read_text().split("\n")[:-1]]
