@@ -11,6 +11,10 @@ class Method(NamedTuple):
     response: Any
 
 
+# Before 4.25, Protobuf crashes on a message whose class has been collected.
+_classes: list[Any] = []
+
+
 @functools.cache
 def _load() -> tuple[dict[str, Method], Any]:
     from google.protobuf import descriptor_pb2, descriptor_pool
@@ -20,7 +24,12 @@ def _load() -> tuple[dict[str, Method], Any]:
     pool: Any = descriptor_pool.DescriptorPool()
     methods = {}
     for file in descriptor_pb2.FileDescriptorSet.FromString(compiled).file:
-        for service in pool.AddSerializedFile(file.SerializeToString()).services_by_name.values():
+        added = pool.AddSerializedFile(file.SerializeToString())
+        messages = list(added.message_types_by_name.values())
+        for message in messages:
+            messages.extend(message.nested_types)
+            _classes.append(GetMessageClass(message))
+        for service in added.services_by_name.values():
             for each in service.methods:
                 methods[each.name] = Method(
                     f"/{service.full_name}/{each.name}",
