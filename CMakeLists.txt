@@ -29,6 +29,7 @@ endif()
 find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 
 # One folder is one library, tileplan_<name>.
 function(tileplan_library name)
@@ -36,6 +37,13 @@ function(tileplan_library name)
   add_library(tileplan_${name} STATIC ${arg_SOURCES})
   target_include_directories(tileplan_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(tileplan_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# Writes `source`'s text as a C++ string literal, in the folder's build directory.
+function(tileplan_embed source output)
+  file(READ ${source} text)
+  file(CONFIGURE OUTPUT ${output} CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
 endfunction()
 
 add_subdirectory(proto)

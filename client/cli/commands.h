@@ -4,11 +4,16 @@
 #define TILEPLAN_CLIENT_CLI_COMMANDS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+
+namespace tileplan {
+class Models;
+}  // namespace tileplan
 
 namespace tileplan::cli {
 
@@ -16,6 +21,8 @@ struct CommonFlags {
   std::string server;  // Empty means in this process.
   double timeout_s = 30;
   bool json = false;
+  std::string calibration;         // For planning in this process.
+  std::shared_ptr<Models> models;  // Made from it.
 };
 
 struct UnevenFlags {
@@ -36,6 +43,17 @@ struct SelectFlags {
   std::string instruction_dtype;
   std::string layout = "TN";
   int32_t mx_block = 0;
+  std::string scale_block;
+  int32_t expert_count = 0;
+  int32_t experts_per_token = 0;
+  int32_t local_expert_count = 0;
+  bool ungated = false;
+
+  std::string kernel;
+  std::string cost_model;
+  std::string triton_version;
+  int32_t num_warps = 0;
+  int32_t num_stages = 0;
 
   std::vector<std::string> tiles;
   std::optional<int32_t> occupancy;
@@ -63,6 +81,8 @@ struct ShardFlags {
 inline bool IsUnanswered(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
 }
+
+absl::Status LoadCalibration(CommonFlags& common);
 
 absl::Status RunDevices(const CommonFlags& common);
 absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags);

@@ -1,13 +1,18 @@
 #include "client/cli/connection.h"
 
+#include <cstdlib>
+
+#include "client/cli/parse.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
+#include "server/base/error.h"
 #include "server/rpc/services.h"
 
 namespace tileplan::cli {
 
 struct Connection::LocalServer {
-  LocalServer() {
+  explicit LocalServer(const CommonFlags& flags) {
+    if (flags.models) services.SetModels(flags.models);
     grpc::ServerBuilder builder;
     services.AddTo(builder);
     server = builder.BuildAndStart();
@@ -19,9 +24,25 @@ struct Connection::LocalServer {
   std::unique_ptr<grpc::Server> server;
 };
 
+absl::Status LoadCalibration(CommonFlags& common) {
+  if (common.calibration.empty()) return absl::OkStatus();
+  if (!common.server.empty()) {
+    // The variable may well be meant for that server.
+    if (common.calibration ==
+        absl::NullSafeStringView(std::getenv("TILEPLAN_CALIBRATION")))
+      return absl::OkStatus();
+    return UsageError("--calibration", common.calibration,
+                      "none with --server; give the file to tileplan-server");
+  }
+  TILEPLAN_ASSIGN_OR_RETURN(common.models,
+                            Models::CalibratedByFile(common.calibration));
+  return absl::OkStatus();
+}
+
 // A person or a script wants to hear at once that the server is down.
 Connection::Connection(const CommonFlags& flags)
-    : local_(flags.server.empty() ? std::make_unique<LocalServer>() : nullptr),
+    : local_(flags.server.empty() ? std::make_unique<LocalServer>(flags)
+                                  : nullptr),
       client_(
           {.address = flags.server,
            .channel = local_ ? local_->server->InProcessChannel({}) : nullptr,

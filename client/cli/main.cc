@@ -34,6 +34,8 @@ constexpr char kSelectFooter[] = R"(Examples:
   tileplan select 4096x7168x8192 --device mi355x --dtype fp8 --top-k 5
   tileplan select 32x8192x3584 --device mi300x --explain
   tileplan select 16384x7168x8192 --device mi300x --table --max-configs 4
+  tileplan select 64x256x7168 --device mi300x --kernel triton_moe --dtype fp8 \
+    --scale-block 128 --experts 256 --experts-per-token 8
   tileplan select 512x512x512 --device mi210 --tile 64x64x64 --tile 128x128x32
   tileplan select 32x8192x28672 --device mi300x --shard-count 8 --split k)";
 
@@ -103,10 +105,38 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
   AddInteger<int32_t>(app, "--mx-block", flags.mx_block,
                       "Elements that share an MX scale");
 
+  app.add_option("--scale-block", flags.scale_block,
+                 "The weight's block that shares a scale: 128, or NxK");
+  CLI::Option* experts = AddInteger<int32_t>(
+      app, "--experts", flags.expert_count,
+      "Experts in the layer; N is then one's width, and K the hidden size");
+  experts->needs(AddInteger<int32_t>(app, "--experts-per-token",
+                                     flags.experts_per_token,
+                                     "Experts that a token is routed to")
+                     ->needs(experts));
+  AddInteger<int32_t>(app, "--local-experts", flags.local_expert_count,
+                      "Experts on this device; all by default")
+      ->needs(experts);
+  app.add_flag("--ungated", flags.ungated, "The experts have no gate")
+      ->needs(experts);
+
   app.option_defaults()->group("The candidates");
-  app.add_option("--tile", flags.tiles,
-                 "MxNxK; repeat it. By default, 150 powers of two")
-      ->allow_extra_args(false);
+  app.add_option("--kernel", flags.kernel,
+                 "triton, triton_moe, aiter, aiter_moe_up, aiter_moe_down, "
+                 "tensile or tensile_stream_k");
+  app.add_option("--cost-model", flags.cost_model,
+                 "calibrated if a kernel is named, and otherwise origami");
+  app.add_option("--triton-version", flags.triton_version, "3.9 by default");
+  CLI::Option* tile = app.add_option("--tile", flags.tiles,
+                                     "MxNxK; repeat it. By default the "
+                                     "kernel's own, or 150 powers of two")
+                          ->allow_extra_args(false);
+  AddInteger<int32_t>(app, "--num-warps", flags.num_warps,
+                      "For each --tile; by rule by default")
+      ->needs(tile);
+  AddInteger<int32_t>(app, "--num-stages", flags.num_stages,
+                      "For each --tile; by rule by default")
+      ->needs(tile);
   AddInteger<int32_t>(app, "--occupancy", flags.occupancy,
                       "Workgroups on a CU; 1 by default");
   app.add_option("--grid-strategy", flags.grid_strategy,
@@ -157,6 +187,11 @@ void AddCommonFlags(CLI::App& app, CommonFlags& flags) {
       ->check(SecondsUpTo(86400))
       ->capture_default_str();
   app.add_flag("--json", flags.json, "Print the API's response as JSON");
+  if (app.get_name() == "health") return;
+  app.add_option(
+         "--calibration", flags.calibration,
+         "A file from `tileplan calibrate`, if planning in this process")
+      ->envname("TILEPLAN_CALIBRATION");
 }
 
 int Finish(absl::Status status) {
@@ -196,6 +231,8 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
+  if (const absl::Status status = LoadCalibration(common); !status.ok())
+    return Finish(status);
   if (*devices) return Finish(RunDevices(common));
   if (*select) return Finish(RunSelect(common, select_flags));
   if (*shard) return Finish(RunShard(common, shard_flags));

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/cli/output.h"
 
@@ -25,6 +26,50 @@ struct Answer {
 std::string Streamed(const v1::KernelConfig& config) {
   if (config.a_cache_hint() != 0) return "A";
   return config.b_cache_hint() != 0 ? "B" : "-";
+}
+
+// Only a named kernel's configs have warps.
+bool HasKnobs(const v1::KernelConfig& config) {
+  return config.num_warps() != 0;
+}
+
+std::string OrDash(int32_t value) {
+  return value == 0 ? "-" : absl::StrCat(value);
+}
+
+void PrintKnobs(const std::string& heading,
+                const std::vector<Answer>& answers) {
+  std::vector<std::string> headings = {heading,   "tile",   ">warps",
+                                       ">stages", ">group", ">predicted us"};
+  if (answers[0].ranking->evidence() == v1::EVIDENCE_USER_TIMINGS)
+    headings.emplace_back(">measured us");
+  Table table(headings);
+  for (const auto& [shape, ranking] : answers) {
+    for (int i = 0; i < ranking->choices_size(); ++i) {
+      const v1::Choice& choice = ranking->choices(i);
+      const v1::KernelConfig& config = choice.config();
+      table.AddRow({i == 0 ? shape : "", Sides(config.tile()),
+                    OrDash(config.num_warps()), OrDash(config.num_stages()),
+                    OrDash(config.group_size_m()),
+                    absl::StrFormat("%.1f", choice.predicted_us()),
+                    choice.has_measured_us()
+                        ? absl::StrFormat("%.1f", choice.measured_us())
+                        : "-"});
+    }
+  }
+  table.Print();
+}
+
+// `answer` is a Ranking or a table.
+template <typename Message>
+std::string DescribeBasis(const Message& answer) {
+  if (answer.cost_model() == v1::COST_MODEL_ORIGAMI) return "origami model";
+  return absl::StrCat(
+      "calibrated model (", answer.constants(), "; evidence: ",
+      absl::StrReplaceAll(
+          ShortEnumName(v1::Evidence_Name(answer.evidence()), "EVIDENCE_"),
+          {{"_", " "}}),
+      ")");
 }
 
 void PrintChoices(const std::string& heading,
@@ -81,12 +126,15 @@ void PrintRejections(const Answer& answer, const v1::Device& device) {
   absl::PrintF("\nWhy the other tiles lost for %s\n", answer.shape);
   Table table({"tile", ">predicted us", "reason"});
   for (const v1::Rejection& rejection : answer.ranking->rejections()) {
-    table.AddRow({Sides(rejection.tile()),
-                  rejection.has_predicted_cycles()
-                      ? absl::StrFormat("%.1f", rejection.predicted_cycles() /
-                                                    device.core_mhz())
-                      : "-",
-                  rejection.message()});
+    const std::string knobs = absl::StrFormat(
+        ", %d warps, %d stages", rejection.num_warps(), rejection.num_stages());
+    table.AddRow(
+        {Sides(rejection.tile()) + (rejection.num_warps() == 0 ? "" : knobs),
+         rejection.has_predicted_cycles()
+             ? absl::StrFormat("%.1f",
+                               rejection.predicted_cycles() / device.core_mhz())
+             : "-",
+         rejection.message()});
   }
   table.Print("  ");
 }
@@ -94,7 +142,9 @@ void PrintRejections(const Answer& answer, const v1::Device& device) {
 void PrintAnswers(const std::string& heading,
                   const std::vector<Answer>& answers,
                   const v1::Device& device) {
-  PrintChoices(heading, answers);
+  (HasKnobs(answers[0].ranking->choices(0).config())
+       ? PrintKnobs
+       : PrintChoices)(heading, answers);
   for (const Answer& answer : answers) {
     for (const v1::Choice& choice : answer.ranking->choices()) {
       if (choice.has_explanation()) PrintExplanation(answer.shape, choice);
@@ -131,11 +181,8 @@ void PrintRankings(const v1::SelectKernelsRequest& request,
   }
   if (answers.empty()) return;
   const v1::Device& device = response.device();
-  absl::PrintF(
-      "%s (%s, %d CUs), %s model\n", device.name(), device.arch(),
-      device.cu_count(),
-      ShortEnumName(v1::CostModel_Name(answers[0].ranking->cost_model()),
-                    "COST_MODEL_"));
+  absl::PrintF("%s (%s, %d CUs), %s\n", device.name(), device.arch(),
+               device.cu_count(), DescribeBasis(*answers[0].ranking));
   PrintAnswers("MxNxK", answers, device);
 }
 
@@ -150,12 +197,19 @@ void PrintKernelTable(const v1::PlanKernelTableRequest& request,
                  100 * std::expm1(response.predicted_loss()));
   }
   absl::PrintF("\n");
-  Table table({">from M", ">to M", "tile", "streams"});
+  const bool has_knobs = HasKnobs(response.configs(0));
+  if (has_knobs) absl::PrintF("%s\n", DescribeBasis(response));
+  Table table =
+      has_knobs
+          ? Table({">from M", ">to M", "tile", ">warps", ">stages", ">group"})
+          : Table({">from M", ">to M", "tile", "streams"});
   int64_t first_m = 1;
   for (const auto& range : response.ranges()) {
     const v1::KernelConfig& config = response.configs(range.config_index());
     table.AddRow({absl::StrCat(first_m), absl::StrCat(range.max_m()),
-                  Sides(config.tile()), Streamed(config)});
+                  Sides(config.tile()),
+                  has_knobs ? OrDash(config.num_warps()) : Streamed(config),
+                  OrDash(config.num_stages()), OrDash(config.group_size_m())});
     first_m = range.max_m() + 1;
   }
   table.Print();

@@ -36,11 +36,25 @@ absl::StatusOr<v1::Problem> MakeProblem(const SelectFlags& flags,
   problem.set_b_major(flags.layout[1] == 'N' ? v1::MAJOR_K : v1::MAJOR_MN);
   problem.set_a_mx_block(flags.mx_block);
   problem.set_b_mx_block(flags.mx_block);
+  problem.set_expert_count(flags.expert_count);
+  problem.set_experts_per_token(flags.experts_per_token);
+  problem.set_local_expert_count(flags.local_expert_count);
+  problem.set_ungated(flags.ungated);
+  if (flags.scale_block.empty()) return problem;
+  const size_t side_count =
+      flags.scale_block.find_first_of("xX,") == std::string::npos ? 1 : 2;
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const auto block, ParseSizes<int32_t>("--scale-block", flags.scale_block,
+                                            "a side, or NxK", side_count));
+  if (side_count == 2) problem.set_scale_block_n(block.front());
+  problem.set_scale_block_k(block.back());
   return problem;
 }
 
 absl::Status AddCandidates(const SelectFlags& flags, v1::Selection& selection) {
   v1::KernelConfig config;
+  config.set_num_warps(flags.num_warps);
+  config.set_num_stages(flags.num_stages);
   if (flags.occupancy) config.set_occupancy(*flags.occupancy);
   if (!flags.grid_strategy.empty()) {
     TILEPLAN_ASSIGN_OR_RETURN(
@@ -86,6 +100,18 @@ absl::StatusOr<v1::SelectKernelsRequest> MakeRequest(const SelectFlags& flags) {
   } else if (!flags.device_name.empty()) {
     selection.mutable_device()->set_name(flags.device_name);
   }
+  if (!flags.kernel.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(const auto kernel,
+                              ParseEnum<v1::Kernel>("--kernel", flags.kernel));
+    selection.set_kernel(kernel);
+  }
+  if (!flags.cost_model.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const auto model,
+        ParseEnum<v1::CostModel>("--cost-model", flags.cost_model));
+    selection.set_cost_model(model);
+  }
+  selection.set_triton_version(flags.triton_version);
   if (flags.cu_limit) selection.set_cu_limit(*flags.cu_limit);
   request.set_top_k(flags.top_k);
   request.set_explain(flags.explain);

@@ -12,6 +12,7 @@
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "server/base/error.h"
+#include "server/daemon/file_watcher.h"
 #include "server/daemon/listener.h"
 #include "server/daemon/log.h"
 #include "server/hardware/catalog.h"
@@ -93,6 +94,25 @@ void LogDiscovery(const Discovery& discovery) {
   }
 }
 
+// Returns the fingerprint.
+absl::StatusOr<std::string> Calibrate(Services& services,
+                                      const std::string& path) {
+  if (path.empty()) return kFingerprint;
+  TILEPLAN_ASSIGN_OR_RETURN(auto models, Models::CalibratedByFile(path));
+  return services.SetModels(std::move(models));
+}
+
+void Recalibrate(Services& services, const std::string& path) {
+  const absl::StatusOr<std::string> fingerprint = Calibrate(services, path);
+  if (fingerprint.ok()) {
+    Log(LogLevel::kInfo, "calibration reloaded",
+        {{"fingerprint", *fingerprint}});
+  } else {
+    Log(LogLevel::kError, "keeping the last good calibration",
+        {{"error", std::string(fingerprint.status().message())}});
+  }
+}
+
 }  // namespace
 
 absl::Status RunDaemon(const DaemonOptions& options) {
@@ -107,6 +127,12 @@ absl::Status RunDaemon(const DaemonOptions& options) {
 
   DeviceCatalog devices(std::move(given_device), options.probe);
   Services services(devices);
+  FileWatcher calibration({options.calibration});
+  TILEPLAN_ASSIGN_OR_RETURN(const std::string fingerprint,
+                            Calibrate(services, options.calibration));
+  if (!options.calibration.empty()) {
+    calibration.Start([&] { Recalibrate(services, options.calibration); });
+  }
   int port = 0;
   const std::unique_ptr<grpc::Server> server =
       StartServer(services, (*address)->target(), port);
@@ -117,7 +143,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   Log(LogLevel::kInfo, "listening",
       {{"address", (*address)->BoundTarget(port)},
        {"version", kVersion},
-       {"fingerprint", kFingerprint}});
+       {"fingerprint", fingerprint}});
 
   devices.AfterProbe([&] {
     const absl::StatusOr<const Discovery*> discovery = devices.discovery();

@@ -13,6 +13,7 @@ struct DaemonOptions {
   std::string listen = kDefaultAddress;
   std::string device_name;
   std::string device_file;
+  std::string calibration;
   ProbeOptions probe;
   int parent_pid =
       0;  // If set, stop once this process is no longer our parent.

@@ -21,6 +21,9 @@ int main(int argc, char** argv) {
       ->capture_default_str();
   tileplan::AddDeviceFlags(app, options.device_name, options.device_file,
                            "for requests that name none; skips the probe");
+  app.add_option("--calibration", options.calibration,
+                 "A file from `tileplan calibrate`; reloaded when it changes")
+      ->envname("TILEPLAN_CALIBRATION");
   app.add_option("--probe-timeout-s", probe_timeout_s,
                  "How long the search for GPUs may take")
       ->envname("TILEPLAN_PROBE_TIMEOUT_S")

@@ -1,5 +1,8 @@
 tileplan_library(gemm
-  SOURCES candidates.cc config.cc problem.cc subset.cc table.cc
+  SOURCES candidates.cc config.cc kernel.cc problem.cc subset.cc table.cc
   PUBLIC tileplan_hardware)
 
+add_subdirectory(kernels)
 add_subdirectory(origami)
+add_subdirectory(calibrated)
+add_subdirectory(models)

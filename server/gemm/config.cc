@@ -31,6 +31,16 @@ absl::Status CheckConfig(const KernelConfig& config) {
       CheckAtLeast("b_cache_hint", config.b_cache_hint.value_or(0), 0));
   TILEPLAN_RETURN_IF_ERROR(
       CheckAtLeast("partial_sum_bytes", config.partial_sum_bytes, 0));
+  for (const auto& [field, value] :
+       {std::pair("num_warps", config.num_warps),
+        {"num_stages", config.num_stages},
+        {"split_k", config.split_k},
+        {"group_size_m", config.group_size_m},
+        {"kpack", config.kpack},
+        {"waves_per_eu", config.waves_per_eu.value_or(0)},
+        {"matrix_instr_nonkdim", config.matrix_instr_nonkdim.value_or(0)}}) {
+    TILEPLAN_RETURN_IF_ERROR(CheckAtLeast(field, value, 0));
+  }
   return CheckAtLeast("workspace_bytes", config.workspace_bytes, 0);
 }
 

@@ -51,17 +51,43 @@ struct KernelConfig {
   int32_t partial_sum_bytes = 0;
   int64_t workspace_bytes = 0;
 
+  // A named kernel's knobs, under Triton's names. 0 is unset.
+  int32_t num_warps = 0;
+  int32_t num_stages = 0;
+  int32_t split_k = 0;
+  int32_t group_size_m = 0;
+  int32_t kpack = 0;
+  std::optional<int32_t> waves_per_eu;
+  std::optional<int32_t> matrix_instr_nonkdim;
+
   bool operator==(const KernelConfig&) const = default;
 
   template <typename H>
   friend H AbslHashValue(H hash, const KernelConfig& c) {
     return H::combine(std::move(hash), c.tile, c.instruction.value_or(Mnk()),
                       c.occupancy, c.a_cache_hint, c.b_cache_hint, c.hand_tuned,
-                      c.grid_strategy, c.partial_sum_bytes, c.workspace_bytes);
+                      c.grid_strategy, c.partial_sum_bytes, c.workspace_bytes,
+                      c.num_warps, c.num_stages, c.split_k, c.group_size_m);
   }
 };
 
 absl::Status CheckConfig(const KernelConfig& config);
+
+// The part of a config that the calibrated model tells apart.
+struct ConfigKey {
+  explicit ConfigKey(const KernelConfig& c)
+      : tile(c.tile),
+        num_warps(c.num_warps),
+        num_stages(c.num_stages),
+        split_k(c.split_k) {}
+
+  auto operator<=>(const ConfigKey&) const = default;
+
+  Mnk tile;
+  int32_t num_warps;
+  int32_t num_stages;
+  int32_t split_k;
+};
 
 // The order in which tiles are handed to CUs. The names are Tensile's.
 struct WorkgroupMapping {

@@ -16,6 +16,28 @@ absl::Status CheckType(absl::string_view field, DataType type) {
                           "signed integer type, such as bf16 or i8"));
 }
 
+absl::Status CheckExperts(const Problem& problem) {
+  const Experts& experts = problem.experts;
+  if (experts == Experts()) return absl::OkStatus();
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("expert_count", experts.count, 1, kMaxExperts));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("experts_per_token", experts.per_token, 1, experts.count));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("local_expert_count", experts.Local(), 1, experts.count));
+  const auto& [m, n, k, batch] = problem.shape;
+  if (batch != 1) {
+    return InvalidField(
+        "batch",
+        absl::StrCat("is ", batch,
+                     ", but experts are not batched; count every token in m"));
+  }
+  if (CheckedProduct(4, experts.per_token, m, n, k)) return absl::OkStatus();
+  return FieldError(
+      Reason::kOverflow, "",
+      "has experts_per_token * m * n * k of 2^61 or more; split the problem");
+}
+
 }  // namespace
 
 absl::Status CheckProblem(const Problem& problem) {
@@ -27,6 +49,16 @@ absl::Status CheckProblem(const Problem& problem) {
   TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("batch", batch, 1));
   TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("a_mx_block", format.a.mx_block, 0));
   TILEPLAN_RETURN_IF_ERROR(CheckAtLeast("b_mx_block", format.b.mx_block, 0));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckAtLeast("scale_block_n", format.scale_block_n, 0));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckAtLeast("scale_block_k", format.scale_block_k, 0));
+  if (format.scale_block_n > 1 && format.scale_block_k == 0) {
+    return InvalidField(
+        "scale_block_k",
+        "is unset, though scale_block_n is set; give both sides of the block");
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckExperts(problem));
   TILEPLAN_RETURN_IF_ERROR(CheckType("a_dtype", format.a.type));
   TILEPLAN_RETURN_IF_ERROR(CheckType("b_dtype", format.b.type));
   TILEPLAN_RETURN_IF_ERROR(CheckType("out_dtype", format.out_type));

@@ -22,6 +22,8 @@ struct GemmShape {
   int64_t n = 0;
   int64_t k = 0;
   int64_t batch = 1;
+
+  bool operator==(const GemmShape&) const = default;
 };
 
 struct Operand {
@@ -39,6 +41,9 @@ struct GemmFormat {
   Operand b;
   DataType out_type = DataType::kBf16;
   std::optional<DataType> instruction_type;
+  // The block of B that shares a scale; 0 for none.
+  int64_t scale_block_n = 0;
+  int64_t scale_block_k = 0;
 
   bool operator==(const GemmFormat&) const = default;
 
@@ -46,14 +51,43 @@ struct GemmFormat {
   friend H AbslHashValue(H hash, const GemmFormat& f) {
     return H::combine(std::move(hash), f.a.type, f.a.major, f.a.mx_block,
                       f.b.type, f.b.major, f.b.mx_block, f.out_type,
-                      f.instruction_type);
+                      f.instruction_type, f.scale_block_n, f.scale_block_k);
   }
+};
+
+inline constexpr int64_t kMaxExperts = 65536;
+
+// A mixture of experts, each with a weight of its own. All zeros if dense.
+struct Experts {
+  int64_t count = 0;
+  int64_t per_token = 0;
+  int64_t local_count = 0;  // Under expert parallelism; 0 means all.
+  bool ungated = false;     // The up GEMM has no gate beside it.
+
+  int64_t Local() const { return local_count == 0 ? count : local_count; }
+
+  bool operator==(const Experts&) const = default;
 };
 
 struct Problem {
   GemmShape shape;
   GemmFormat format;
+  Experts experts;
+
+  bool operator==(const Problem&) const = default;
 };
+
+// Whether the main loop applies scales to 8-bit operands. Matrix instructions
+// apply those of narrower types themselves.
+inline bool IsScaled(const GemmFormat& format) {
+  return format.scale_block_k > 0 && Bits(format.a.type) == 8;
+}
+
+// Whether the weight is a narrow integer with a scale for each group along K.
+inline bool HasGroupedIntegers(const GemmFormat& format) {
+  return format.scale_block_k > 0 && IsInteger(format.b.type) &&
+         Bits(format.b.type) < Bits(format.a.type);
+}
 
 // Code past this check relies on positive sizes whose product fits in 64 bits.
 absl::Status CheckProblem(const Problem& problem);

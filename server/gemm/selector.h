@@ -14,22 +14,53 @@
 #include "server/base/work_budget.h"
 #include "server/gemm/candidates.h"
 #include "server/gemm/config.h"
+#include "server/gemm/kernel.h"
 #include "server/gemm/problem.h"
 #include "server/hardware/device.h"
 
 namespace tileplan {
 
+enum class ModelName : uint8_t { kOrigami, kCalibrated };
+
 // What to choose among, and for which hardware.
 struct Selection {
   Device device;
   int64_t cu_limit = 0;  // From 1 to the device's CU count.
-  CandidateSet candidates;
+  // Unset means the kernel's own space, or with no kernel the set Pow2.
+  std::optional<CandidateSet> candidates;
+  std::optional<Kernel> kernel;
+  std::optional<ModelName> model;  // Unset follows from the kernel.
+  TritonVersion triton_version;
 };
 
-enum class Resource : uint8_t { kCompute, kL2, kMall, kDram };
+enum class Resource : uint8_t {
+  kCompute,
+  kL2,
+  kMall,
+  kDram,
+  kLds,
+  kLatency,
+  kLaunch
+};
+
+// What a set of constants was fitted to.
+enum class Evidence : uint8_t {
+  kVendorFit,
+  kTimedSweeps,
+  kTunedWinners,
+  kOtherArchitecture,
+  kUserTimings
+};
+
+// What an answer rests on.
+struct Basis {
+  ModelName model = ModelName::kOrigami;
+  absl::string_view constants = "origami-0.0.3";  // Lives as long as the model.
+  Evidence evidence = Evidence::kVendorFit;
+};
 
 struct Term {
-  absl::string_view name;  // A literal, which ends in its unit if it has one.
+  std::string name;  // Ends in its unit, if it has one.
   double value = 0;
 };
 
@@ -44,12 +75,15 @@ struct Choice {
   KernelConfig config;  // With nothing left unset.
   double predicted_cycles = 0;
   double predicted_us = 0;
+  double score = 0;  // Orders the choices, and is equal only in a true tie.
+  std::optional<double> measured_us;  // If the user timed just this.
   std::optional<Schedule> schedule;
   std::optional<Explanation> explanation;
 };
 
 struct Rejection {
   int32_t candidate_index = 0;
+  KernelConfig config;
   absl::string_view reason;  // A literal that programs may rely on.
   std::string message;
   std::optional<double> predicted_cycles;  // Unless it was ineligible.
@@ -59,6 +93,8 @@ struct Ranking {
   DataType instruction_type = DataType::kBf16;
   std::vector<Choice> choices;  // Best first, and never empty.
   std::vector<Rejection> rejections;
+  Basis basis;
+  std::optional<KernelConfig> engine_default;  // Only when explaining.
 };
 
 struct RankOptions {
@@ -72,6 +108,9 @@ struct RankOptions {
 class Selector {
  public:
   virtual ~Selector() = default;
+
+  // The most that one ranking can hold, chosen or rejected.
+  virtual int64_t CandidateCount() const = 0;
 
   // The most work that scoring the candidates for one problem can take. The
   // caller pays for a whole batch first, so that too large a one costs nothing.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
-#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -64,6 +63,7 @@ absl::StatusOr<Sweep> SweepM(Selector& selector, const Problem& problem,
     const absl::StatusOr<Ranking> ranking =
         selector.Rank(WithM(problem, m), {.with_schedules = false}, budget);
     if (!ranking.ok()) return AtM(m, ranking.status());
+    sweep.table.basis = ranking->basis;
     const Choice& pick = ranking->choices[0];
     const TableEntry entry = {pick.candidate_index, pick.config};
     if (m == 1 || entries[index] != entry) index = IndexOf(entry, entries);
@@ -73,14 +73,30 @@ absl::StatusOr<Sweep> SweepM(Selector& selector, const Problem& problem,
   return sweep;
 }
 
-Selection Narrowed(const Selection& selection,
-                   const std::vector<int32_t>& indices) {
+Selection Narrowed(Selection selection, const std::vector<TableEntry>& kept) {
   std::vector<KernelConfig> configs;
-  configs.reserve(indices.size());
-  for (const int32_t index : indices)
-    configs.push_back(selection.candidates.configs()[index]);
-  return {selection.device, selection.cu_limit,
-          CandidateSet(std::move(configs))};
+  configs.reserve(kept.size());
+  for (const TableEntry& entry : kept) configs.push_back(entry.config);
+  selection.candidates.emplace(std::move(configs));
+  return selection;
+}
+
+// The candidates that win somewhere, in their own order, and without what was
+// filled in for one M.
+std::vector<TableEntry> Winners(const Selection& selection,
+                                const PickTable& table) {
+  std::vector<TableEntry> winners;
+  for (TableEntry entry : table.entries) {
+    if (selection.candidates) {
+      entry.config = selection.candidates->configs()[entry.candidate_index];
+    } else {
+      entry.config.a_cache_hint = entry.config.b_cache_hint = std::nullopt;
+      entry.config.group_size_m = 0;
+    }
+    IndexOf(entry, winners);
+  }
+  std::ranges::stable_sort(winners, {}, &TableEntry::candidate_index);
+  return winners;
 }
 
 // Each candidate's weighted loss at a sample of M.
@@ -108,16 +124,12 @@ absl::StatusOr<std::vector<std::vector<double>>> SampleLosses(
   return losses;
 }
 
-// The candidates to keep, of those that win somewhere, in the caller's order.
-absl::StatusOr<std::vector<int32_t>> KeepFew(CostModel& model,
-                                             const Selection& selection,
-                                             const Problem& problem,
-                                             const Sweep& best, size_t most,
-                                             WorkBudget& budget) {
-  std::set<int32_t> distinct;
-  for (const TableEntry& entry : best.table.entries)
-    distinct.insert(entry.candidate_index);
-  const std::vector<int32_t> winners(distinct.begin(), distinct.end());
+absl::StatusOr<std::vector<TableEntry>> KeepFew(CostModel& model,
+                                                const Selection& selection,
+                                                const Problem& problem,
+                                                const Sweep& best, size_t most,
+                                                WorkBudget& budget) {
+  const std::vector<TableEntry> winners = Winners(selection, best.table);
   if (winners.size() <= most) return winners;
   TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
                             model.NewSelector(Narrowed(selection, winners)));
@@ -126,15 +138,16 @@ absl::StatusOr<std::vector<int32_t>> KeepFew(CostModel& model,
       SampleLosses(*selector, winners.size(), problem, best, budget));
   TILEPLAN_ASSIGN_OR_RETURN(const std::vector<size_t> rows,
                             ChooseSubset(losses, most, budget));
-  std::vector<int32_t> kept;
+  std::vector<TableEntry> kept;
   kept.reserve(rows.size());
   for (const size_t row : rows) kept.push_back(winners[row]);
   return kept;
 }
 
-// One entry for each candidate. A hint that varies with M is left unset.
+// One entry for each candidate. A hint that varies with M is left unset. Of
+// group sizes the largest stays, as a group is cut to the row blocks there are.
 PickTable MergeHints(const PickTable& table) {
-  PickTable merged;
+  PickTable merged = {.basis = table.basis};
   for (const MRange& range : table.entry_indices) {
     const TableEntry& entry = table.entries[range.value];
     auto same = std::ranges::find(merged.entries, entry.candidate_index,
@@ -145,6 +158,8 @@ PickTable MergeHints(const PickTable& table) {
       if (same->config.*hint != entry.config.*hint)
         same->config.*hint = std::nullopt;
     }
+    same->config.group_size_m =
+        std::max(same->config.group_size_m, entry.config.group_size_m);
     Extend(merged.entry_indices, range.max_m, same - merged.entries.begin());
   }
   return merged;
@@ -167,7 +182,7 @@ absl::StatusOr<PickTable> Restrict(CostModel& model, const Selection& selection,
                                    const Problem& problem, const Sweep& best,
                                    int64_t max_configs, WorkBudget& budget) {
   TILEPLAN_ASSIGN_OR_RETURN(
-      const std::vector<int32_t> kept,
+      const std::vector<TableEntry> kept,
       KeepFew(model, selection, problem, best, max_configs, budget));
   TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
                             model.NewSelector(Narrowed(selection, kept)));
@@ -182,7 +197,7 @@ absl::StatusOr<PickTable> Restrict(CostModel& model, const Selection& selection,
   }
   PickTable table = MergeHints(few->table);
   for (TableEntry& entry : table.entries)
-    entry.candidate_index = kept[entry.candidate_index];
+    entry.candidate_index = kept[entry.candidate_index].candidate_index;
   table.predicted_loss = MeanLogRatio(few->cycles, best.cycles);
   return table;
 }

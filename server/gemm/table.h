@@ -35,6 +35,7 @@ struct PickTable {
   // The mean log of predicted time over that of the unrestricted pick, with
   // each octave of M weighing the same.
   double predicted_loss = 0;
+  Basis basis;
 };
 
 // Covers M from 1 to the checked problem's own. A `max_configs` of 0 is no

@@ -26,6 +26,8 @@ constexpr ArchInfo kArchitectures[] = {
     {.arch = kGfx1152, .name = "gfx1152", .is_rdna = true},
     {.arch = kGfx1153, .name = "gfx1153", .is_rdna = true},
     {.arch = kGfx1201, .name = "gfx1201", .is_rdna = true},
+    {.arch = kSm80, .name = "sm80", .is_nvidia = true},
+    {.arch = kSm90, .name = "sm90", .is_nvidia = true},
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ enum class Arch : uint8_t {
   kGfx1152,
   kGfx1153,
   kGfx1201,
+  kSm80,
+  kSm90,
 };
 
 struct ArchInfo {
@@ -29,6 +31,7 @@ struct ArchInfo {
   bool is_rdna = false;        // CUs come in pairs, which HIP counts as one.
   bool has_many_dies = false;  // Some cards have more than one XCD.
   bool fp8_is_fnuz = false;
+  bool is_nvidia = false;  // An SM counts as a CU, and shared memory as LDS.
 };
 
 const ArchInfo& InfoOf(Arch arch);

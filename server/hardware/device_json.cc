@@ -1,9 +1,6 @@
 #include "server/hardware/device_json.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <set>
 
 #include "absl/strings/escaping.h"
@@ -13,6 +10,7 @@
 #include "nlohmann/json.hpp"
 #include "server/base/data_type.h"
 #include "server/base/error.h"
+#include "server/base/file.h"
 
 namespace tileplan {
 namespace {
@@ -20,7 +18,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kReportVersion = 1;
-constexpr std::streamsize kMaxFileBytes = 1 << 16;
+constexpr int64_t kMaxFileBytes = 1 << 16;
 
 absl::StatusOr<Json> ParseObject(absl::string_view text) {
   // The parser would let the last of two equal keys win, silently.
@@ -141,19 +139,6 @@ absl::StatusOr<Device> ParseDeviceFile(absl::string_view text) {
   return device;
 }
 
-absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMaxFileBytes + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (file.gcount() > kMaxFileBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("larger than the limit of ", kMaxFileBytes, " bytes"));
-  }
-  if (!file.eof()) return absl::InvalidArgumentError(std::strerror(errno));
-  text.resize(file.gcount());
-  return text;
-}
-
 }  // namespace
 
 std::string ToJson(const ProbeReport& report) {
@@ -179,13 +164,11 @@ absl::StatusOr<ProbeReport> ParseProbeReport(absl::string_view json) {
 }
 
 absl::StatusOr<Device> ReadDeviceFile(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadSmallFile(path);
+  const absl::StatusOr<std::string> text = ReadFile(path, kMaxFileBytes);
   absl::StatusOr<Device> device =
       text.ok() ? ParseDeviceFile(*text) : text.status();
   if (device.ok()) return device;
-  return absl::InvalidArgumentError(
-      absl::StrCat("device file ", absl::Utf8SafeCHexEscape(path), ": ",
-                   device.status().message()));
+  return InFile("device file", path, device.status());
 }
 
 }  // namespace tileplan

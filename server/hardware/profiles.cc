@@ -4,6 +4,7 @@
 #include <iterator>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -37,8 +38,9 @@ constexpr int64_t kGiB = 1 << 30;
 constexpr int64_t kColumnUnits[] = {1, 1, kKiB, kMiB, 1, 1, kGiB, 1};
 static_assert(std::size(kColumnUnits) == std::size(kFigures));
 
-// From published KFD topologies, rocminfo reports and AMD's data sheets. A data
-// sheet's "192 GB" of memory is 192 GiB.
+// From published KFD topologies, rocminfo reports and the makers' data sheets.
+// A data sheet's "192 GB" of memory is 192 GiB. NVIDIA's boards are the SXM
+// ones, and their LDS is an SM's, of which the driver keeps 1 KiB.
 using enum Arch;
 // clang-format off
 constexpr Row kRows[] = {
@@ -56,6 +58,9 @@ constexpr Row kRows[] = {
     {"rx7900xtx",  kGfx1100, {96,    1,      64,    6,    2482,    U(1249), 24,     U(960)}},
     {"rx9070xt",   kGfx1201, {U(64), 1,      U(64), U(8), U(2400), U(1258), U(16),  U(640)}},
     {"strix-halo", kGfx1151, {U(40), 1,      U(64), U(2), U(2900), U(1000), U(128), U(256)}},
+    {"a100",       kSm80,    {108,   1,      164,   40,   1410,    U(1593), 80,     2039}},
+    {"h100",       kSm90,    {132,   1,      228,   50,   1830,    U(2619), 80,     3350}},
+    {"h200",       kSm90,    {132,   1,      228,   50,   1830,    U(3201), 141,    4800}},
 };
 // clang-format on
 
@@ -80,6 +85,27 @@ std::vector<Device> MakeProfiles() {
 std::span<const Device> Profiles() {
   static const auto* const kProfiles = new std::vector<Device>(MakeProfiles());
   return *kProfiles;
+}
+
+const Device* BoardNamed(absl::string_view name, Arch arch) {
+  const std::string lower = absl::AsciiStrToLower(name);
+  const Device* usual = nullptr;
+  std::vector<const Device*> mentioned;
+  for (const Device& profile : Profiles()) {
+    if (profile.arch != arch) continue;
+    if (profile.name == lower) return &profile;
+    if (absl::StrContains(lower, profile.name)) mentioned.push_back(&profile);
+    if (usual == nullptr || profile.name == "mi300x" ||
+        profile.name == "mi355x")
+      usual = &profile;
+  }
+  return mentioned.size() == 1 ? mentioned[0] : usual;
+}
+
+const Device* BoardOf(const Device& device) {
+  return BoardNamed(
+      device.base_profile.empty() ? device.name : device.base_profile,
+      device.arch);
 }
 
 absl::StatusOr<Device> FindProfile(absl::string_view name) {

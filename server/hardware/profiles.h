@@ -16,6 +16,11 @@ std::span<const Device> Profiles();
 // In any letter case. The error lists the names that exist.
 absl::StatusOr<Device> FindProfile(absl::string_view name);
 
+// The profile that a name such as "AMD Instinct MI325X" mentions, or else the
+// architecture's most common one. Null if it has none.
+const Device* BoardNamed(absl::string_view name, Arch arch);
+const Device* BoardOf(const Device& device);
+
 }  // namespace tileplan
 
 #endif  // TILEPLAN_SERVER_HARDWARE_PROFILES_H_

@@ -1,6 +1,7 @@
 # The fingerprint is a hash of everything that an answer can depend on.
 file(GLOB_RECURSE hashed_files CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/server/*.cc ${PROJECT_SOURCE_DIR}/server/*.h ${PROJECT_SOURCE_DIR}/proto/*.proto)
+  ${PROJECT_SOURCE_DIR}/server/*.cc ${PROJECT_SOURCE_DIR}/server/*.h ${PROJECT_SOURCE_DIR}/server/*.json
+  ${PROJECT_SOURCE_DIR}/proto/*.proto)
 add_custom_command(
   OUTPUT build_info.cc
   COMMAND ${CMAKE_COMMAND} "-DFILES=${hashed_files}" -DVERSION=${PROJECT_VERSION}
@@ -12,5 +13,5 @@ tileplan_library(rpc
   SOURCES
     device_convert.cc device_handlers.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
     limits.cc services.cc tenstorrent_handlers.cc unknown_fields.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
-  PUBLIC tileplan_hardware tileplan_proto
+  PUBLIC tileplan_models tileplan_proto
   PRIVATE tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)

@@ -4,14 +4,18 @@
 #define TILEPLAN_SERVER_RPC_DISPATCHER_H_
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/server_callback.h"
+#include "server/base/digest.h"
 #include "server/base/error.h"
-#include "server/gemm/origami/model.h"
+#include "server/gemm/models/models.h"
 #include "server/rpc/build_info.h"
 #include "server/rpc/errors.h"
 #include "server/rpc/handlers.h"
@@ -27,7 +31,21 @@ namespace tileplan {
 // small budget, and only if that runs out does it start again on the pool.
 class Dispatcher {
  public:
-  explicit Dispatcher(DeviceCatalog& devices) : devices_(devices) {}
+  explicit Dispatcher(DeviceCatalog& devices) : devices_(devices) {
+    SetModels(std::make_shared<Models>());
+  }
+
+  // Calls in flight keep the models that they began with. Returns the new
+  // fingerprint.
+  std::string SetModels(std::shared_ptr<Models> models) {
+    const std::string fingerprint =
+        models->digest().empty() ? kFingerprint
+                                 : Sha256(kFingerprint + models->digest())
+                                       .substr(0, std::strlen(kFingerprint));
+    edition_ = std::make_shared<const Edition>(
+        Edition{std::move(models), fingerprint});
+    return fingerprint;
+  }
 
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Dispatch(grpc::CallbackServerContext* context,
@@ -40,6 +58,11 @@ class Dispatcher {
   }
 
  private:
+  struct Edition {
+    std::shared_ptr<Models> models;
+    std::string fingerprint;
+  };
+
   template <typename Request, typename Response>
   struct Exchange {
     grpc::CallbackServerContext* context;
@@ -55,18 +78,21 @@ class Dispatcher {
   template <typename Request, typename Response>
   void Start(const Exchange<Request, Response>& exchange,
              bool may_wait_for_probe) {
-    Call call = {devices_, origami_, WorkBudget(kInPlaceWorkUnits)};
-    absl::Status status = Run(call, *exchange.request, *exchange.response);
+    const std::shared_ptr<const Edition> edition = edition_;
+    Call call = {devices_, *edition->models, WorkBudget(kInPlaceWorkUnits)};
+    absl::Status status =
+        Run(call, edition->fingerprint, *exchange.request, *exchange.response);
     if (may_wait_for_probe && HasReason(status, Reason::kProbePending)) {
       devices_.AfterProbe([this, exchange] { Start(exchange, false); });
       return;
     }
     if (call.budget.exceeded()) {
-      status = pool_.Submit([this, exchange] {
+      status = pool_.Submit([this, exchange, edition] {
         const auto abandoned = [&] { return exchange.context->IsCancelled(); };
-        Call costly = {devices_, origami_,
+        Call costly = {devices_, *edition->models,
                        WorkBudget(kMaxWorkUnits, abandoned)};
-        exchange.Finish(Run(costly, *exchange.request, *exchange.response));
+        exchange.Finish(Run(costly, edition->fingerprint, *exchange.request,
+                            *exchange.response));
       });
       if (status.ok()) return;
     }
@@ -78,28 +104,29 @@ class Dispatcher {
   static constexpr size_t kMaxWaitingCalls = 1024;
 
   template <typename Request, typename Response>
-  static absl::Status Run(Call& call, const Request& request,
-                          Response& response) {
+  static absl::Status Run(Call& call, const std::string& fingerprint,
+                          const Request& request, Response& response) {
     response.Clear();
     TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
         static_cast<int64_t>(request.ByteSizeLong()), "reading the request"));
     TILEPLAN_RETURN_IF_ERROR(CheckNothingUnknown(request));
     if constexpr (requires { request.expected_fingerprint(); }) {
       TILEPLAN_RETURN_IF_ERROR(
-          CheckFingerprint(request.expected_fingerprint()));
+          CheckFingerprint(request.expected_fingerprint(), fingerprint));
     }
     if constexpr (requires { response.fingerprint(); }) {
-      response.set_fingerprint(kFingerprint);
+      response.set_fingerprint(fingerprint);
     }
     return Handle(call, request, response);
   }
 
-  static absl::Status CheckFingerprint(absl::string_view expected) {
-    if (expected.empty() || expected == kFingerprint) return absl::OkStatus();
+  static absl::Status CheckFingerprint(absl::string_view expected,
+                                       absl::string_view ours) {
+    if (expected.empty() || expected == ours) return absl::OkStatus();
     return FieldError(
         Reason::kFingerprintMismatch, "expected_fingerprint",
         absl::StrCat("is ", Quoted(expected), ", but this server's is ",
-                     Quoted(kFingerprint),
+                     Quoted(ours),
                      "; call a matching server, or leave it unset"));
   }
 
@@ -114,7 +141,7 @@ class Dispatcher {
   }
 
   DeviceCatalog& devices_;
-  origami::Model origami_;
+  std::atomic<std::shared_ptr<const Edition>> edition_;
   WorkerPool pool_{std::max(std::thread::hardware_concurrency(), 2U),
                    kMaxWaitingCalls};
 };

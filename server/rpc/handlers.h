@@ -15,7 +15,7 @@ namespace tileplan {
 // What a handler may use.
 struct Call {
   const DeviceCatalog& devices;
-  CostModel& origami;
+  CostModel& model;
   WorkBudget budget;
 };
 

@@ -28,6 +28,34 @@ constexpr std::pair<Resource, v1::Resource> kResources[] = {
     {Resource::kL2, v1::RESOURCE_L2},
     {Resource::kMall, v1::RESOURCE_MALL},
     {Resource::kDram, v1::RESOURCE_DRAM},
+    {Resource::kLds, v1::RESOURCE_LDS},
+    {Resource::kLatency, v1::RESOURCE_LATENCY},
+    {Resource::kLaunch, v1::RESOURCE_LAUNCH},
+};
+
+constexpr std::pair<std::optional<Kernel>, v1::Kernel> kKernels[] = {
+    {std::nullopt, v1::KERNEL_UNSPECIFIED},
+    {Kernel::kTriton, v1::KERNEL_TRITON},
+    {Kernel::kTritonMoe, v1::KERNEL_TRITON_MOE},
+    {Kernel::kAiter, v1::KERNEL_AITER},
+    {Kernel::kAiterMoeUp, v1::KERNEL_AITER_MOE_UP},
+    {Kernel::kAiterMoeDown, v1::KERNEL_AITER_MOE_DOWN},
+    {Kernel::kTensile, v1::KERNEL_TENSILE},
+    {Kernel::kTensileStreamK, v1::KERNEL_TENSILE_STREAM_K},
+};
+
+constexpr std::pair<std::optional<ModelName>, v1::CostModel> kModels[] = {
+    {std::nullopt, v1::COST_MODEL_UNSPECIFIED},
+    {ModelName::kOrigami, v1::COST_MODEL_ORIGAMI},
+    {ModelName::kCalibrated, v1::COST_MODEL_CALIBRATED},
+};
+
+constexpr std::pair<Evidence, v1::Evidence> kEvidence[] = {
+    {Evidence::kVendorFit, v1::EVIDENCE_VENDOR_FIT},
+    {Evidence::kTimedSweeps, v1::EVIDENCE_TIMED_SWEEPS},
+    {Evidence::kTunedWinners, v1::EVIDENCE_TUNED_WINNERS},
+    {Evidence::kOtherArchitecture, v1::EVIDENCE_OTHER_ARCHITECTURE},
+    {Evidence::kUserTimings, v1::EVIDENCE_USER_TIMINGS},
 };
 
 Major FromProto(v1::Major major) {
@@ -52,7 +80,7 @@ void ToProto(const std::vector<Term>& terms,
              google::protobuf::RepeatedPtrField<v1::Term>& out) {
   for (const Term& term : terms) {
     v1::Term& added = *out.Add();
-    added.set_name(std::string(term.name));
+    added.set_name(term.name);
     added.set_value(term.value);
   }
 }
@@ -61,6 +89,7 @@ void ToProto(const Choice& choice, v1::Choice& out) {
   ToProto(choice.config, *out.mutable_config());
   out.set_predicted_us(choice.predicted_us);
   out.set_predicted_cycles(choice.predicted_cycles);
+  if (choice.measured_us) out.set_measured_us(*choice.measured_us);
   if (choice.schedule) ToProto(*choice.schedule, *out.mutable_schedule());
   if (!choice.explanation) return;
   v1::Explanation& explanation = *out.mutable_explanation();
@@ -75,7 +104,6 @@ absl::StatusOr<DataType> ParseTypeOr(const std::string& name, DataType unset) {
 }
 
 absl::StatusOr<CandidateSet> ParseCandidates(const v1::Selection& selection) {
-  if (selection.candidates().empty()) return CandidateSet::Pow2();
   TILEPLAN_RETURN_IF_ERROR(
       CheckCount("candidates", selection.candidates_size(), kMaxCandidates));
   std::vector<KernelConfig> configs(selection.candidates_size());
@@ -92,7 +120,9 @@ absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem) {
   GemmFormat format = {.a = {.major = FromProto(problem.a_major()),
                              .mx_block = problem.a_mx_block()},
                        .b = {.major = FromProto(problem.b_major()),
-                             .mx_block = problem.b_mx_block()}};
+                             .mx_block = problem.b_mx_block()},
+                       .scale_block_n = problem.scale_block_n(),
+                       .scale_block_k = problem.scale_block_k()};
   TILEPLAN_ASSIGN_WITHIN("a_dtype", format.a.type,
                          ParseDataType(problem.a_dtype()));
   TILEPLAN_ASSIGN_WITHIN("b_dtype", format.b.type,
@@ -107,7 +137,9 @@ absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem) {
   }
   const Problem parsed = {{problem.m(), problem.n(), problem.k(),
                            problem.has_batch() ? problem.batch() : 1},
-                          format};
+                          format,
+                          {problem.expert_count(), problem.experts_per_token(),
+                           problem.local_expert_count(), problem.ungated()}};
   TILEPLAN_RETURN_IF_ERROR(CheckProblem(parsed));
   return parsed;
 }
@@ -118,7 +150,15 @@ absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
       .hand_tuned = config.hand_tuned(),
       .grid_strategy = EnumFromProto(kStrategies, config.grid_strategy()),
       .partial_sum_bytes = config.partial_sum_bytes(),
-      .workspace_bytes = config.workspace_bytes()};
+      .workspace_bytes = config.workspace_bytes(),
+      .num_warps = config.num_warps(),
+      .num_stages = config.num_stages(),
+      .split_k = config.split_k(),
+      .group_size_m = config.group_size_m(),
+      .kpack = config.kpack()};
+  if (config.has_waves_per_eu()) parsed.waves_per_eu = config.waves_per_eu();
+  if (config.has_matrix_instr_nonkdim())
+    parsed.matrix_instr_nonkdim = config.matrix_instr_nonkdim();
   if (config.has_instruction())
     parsed.instruction = FromProto(config.instruction());
   if (config.has_occupancy()) parsed.occupancy = config.occupancy();
@@ -130,13 +170,18 @@ absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
 
 absl::StatusOr<Selection> ParseSelection(const DeviceCatalog& catalog,
                                          const v1::Selection& selection) {
-  TILEPLAN_ASSIGN_WITHIN("device", Device device,
+  Selection parsed = {.kernel = EnumFromProto(kKernels, selection.kernel()),
+                      .model = EnumFromProto(kModels, selection.cost_model())};
+  TILEPLAN_ASSIGN_WITHIN("device", parsed.device,
                          ResolveDevice(catalog, selection.device()));
-  TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_limit,
-                            ParseCuLimit(selection, device));
-  TILEPLAN_ASSIGN_OR_RETURN(CandidateSet candidates,
-                            ParseCandidates(selection));
-  return Selection{std::move(device), cu_limit, std::move(candidates)};
+  TILEPLAN_ASSIGN_OR_RETURN(parsed.cu_limit,
+                            ParseCuLimit(selection, parsed.device));
+  if (!selection.candidates().empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(parsed.candidates, ParseCandidates(selection));
+  }
+  TILEPLAN_ASSIGN_WITHIN("triton_version", parsed.triton_version,
+                         ParseTritonVersion(selection.triton_version()));
+  return parsed;
 }
 
 absl::StatusOr<RankOptions> ParseRankOptions(int32_t top_k, bool explain) {
@@ -156,6 +201,24 @@ void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
   out.set_grid_strategy(EnumToProto(kStrategies, config.grid_strategy));
   out.set_partial_sum_bytes(config.partial_sum_bytes);
   out.set_workspace_bytes(config.workspace_bytes);
+  out.set_num_warps(config.num_warps);
+  out.set_num_stages(config.num_stages);
+  out.set_split_k(config.split_k);
+  out.set_group_size_m(config.group_size_m);
+  out.set_kpack(config.kpack);
+  if (config.waves_per_eu) out.set_waves_per_eu(*config.waves_per_eu);
+  if (config.matrix_instr_nonkdim)
+    out.set_matrix_instr_nonkdim(*config.matrix_instr_nonkdim);
+}
+
+v1::Kernel ToProto(std::optional<Kernel> kernel) {
+  return EnumToProto(kKernels, kernel);
+}
+v1::CostModel ToProto(ModelName model) {
+  return EnumToProto(kModels, std::optional(model));
+}
+v1::Evidence ToProto(Evidence evidence) {
+  return EnumToProto(kEvidence, evidence);
 }
 
 void ToProto(const Schedule& schedule, v1::Schedule& out) {
@@ -169,9 +232,10 @@ void ToProto(const Schedule& schedule, v1::Schedule& out) {
   out.set_stagger_shift(Narrow(schedule.stagger.shift));
 }
 
-void ToProto(const Ranking& ranking, const Selection& selection,
-             bool with_indices, v1::Ranking& out) {
-  out.set_cost_model(v1::COST_MODEL_ORIGAMI);
+void ToProto(const Ranking& ranking, bool with_indices, v1::Ranking& out) {
+  SetBasis(ranking.basis, out);
+  if (ranking.engine_default)
+    ToProto(*ranking.engine_default, *out.mutable_engine_default());
   out.set_instruction_dtype(
       std::string(DataTypeName(ranking.instruction_type)));
   for (const Choice& choice : ranking.choices) {
@@ -182,8 +246,9 @@ void ToProto(const Ranking& ranking, const Selection& selection,
   for (const Rejection& rejection : ranking.rejections) {
     v1::Rejection& added = *out.add_rejections();
     if (with_indices) added.set_candidate_index(rejection.candidate_index);
-    ToProto(selection.candidates.configs()[rejection.candidate_index].tile,
-            *added.mutable_tile());
+    ToProto(rejection.config.tile, *added.mutable_tile());
+    added.set_num_warps(rejection.config.num_warps);
+    added.set_num_stages(rejection.config.num_stages);
     added.set_reason(std::string(rejection.reason));
     added.set_message(rejection.message.substr(0, kMaxRejectionMessageBytes));
     if (rejection.predicted_cycles) {
@@ -192,15 +257,13 @@ void ToProto(const Ranking& ranking, const Selection& selection,
   }
 }
 
-int64_t MaxRankingBytes(const Selection& selection,
-                        const RankOptions& options) {
+int64_t MaxRankingBytes(int64_t candidates, const RankOptions& options) {
   // With every field at its longest encoding.
-  constexpr int64_t kRankingBytes = 32;
-  constexpr int64_t kChoiceBytes = 144;
-  constexpr int64_t kExplanationBytes = 768;
-  constexpr int64_t kRejectionBytes = 72 + kMaxRejectionMessageBytes;
+  constexpr int64_t kRankingBytes = 160;
+  constexpr int64_t kChoiceBytes = 200;
+  constexpr int64_t kExplanationBytes = 1024;
+  constexpr int64_t kRejectionBytes = 84 + kMaxRejectionMessageBytes;
 
-  const int64_t candidates = std::ssize(selection.candidates.configs());
   const int64_t choices = std::min(options.top_k, candidates);
   int64_t bytes = kRankingBytes + choices * kChoiceBytes;
   if (options.explain) {

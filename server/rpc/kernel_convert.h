@@ -31,13 +31,23 @@ absl::StatusOr<int64_t> ParseCuLimit(const Message& limited,
 
 void ToProto(const KernelConfig& config, v1::KernelConfig& out);
 void ToProto(const Schedule& schedule, v1::Schedule& out);
+v1::Kernel ToProto(std::optional<Kernel> kernel);
+v1::CostModel ToProto(ModelName model);
+v1::Evidence ToProto(Evidence evidence);
+
+// `out` is a message with `cost_model`, `constants` and `evidence` fields.
+template <typename Message>
+void SetBasis(const Basis& basis, Message& out) {
+  out.set_cost_model(ToProto(basis.model));
+  out.set_constants(basis.constants.data(), basis.constants.size());
+  out.set_evidence(ToProto(basis.evidence));
+}
 
 // Candidate indices are given only if the candidates were the caller's.
-void ToProto(const Ranking& ranking, const Selection& selection,
-             bool with_indices, v1::Ranking& out);
+void ToProto(const Ranking& ranking, bool with_indices, v1::Ranking& out);
 
 // The most bytes that a Ranking, or an item with an Error, can take in a reply.
-int64_t MaxRankingBytes(const Selection& selection, const RankOptions& options);
+int64_t MaxRankingBytes(int64_t candidates, const RankOptions& options);
 
 }  // namespace tileplan
 

@@ -33,15 +33,15 @@ struct RequestRanker {
     TILEPLAN_ASSIGN_OR_RETURN(
         const RankOptions options,
         ParseRankOptions(request.top_k(), request.explain()));
-    TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
-        problem_count * MaxRankingBytes(selection, options) + other_reply_bytes,
-        "send fewer problems, lower top_k or leave out explain"));
     TILEPLAN_ASSIGN_WITHIN("selection", std::unique_ptr<Selector> selector,
-                           call.origami.NewSelector(selection));
+                           call.model.NewSelector(selection));
+    TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
+        problem_count * MaxRankingBytes(selector->CandidateCount(), options) +
+            other_reply_bytes,
+        "send fewer problems, lower top_k or leave out explain"));
     TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
         problem_count * selector->ScoringWork(), "scoring the candidates"));
     return RequestRanker{call.budget, std::move(selection), options,
-                         !request.selection().candidates().empty(),
                          std::move(selector)};
   }
 
@@ -49,18 +49,18 @@ struct RequestRanker {
     TILEPLAN_RETURN_IF_ERROR(problem.status());
     TILEPLAN_ASSIGN_OR_RETURN(const Ranking ranking,
                               selector->Rank(*problem, options, budget));
-    ToProto(ranking, selection, with_indices, out);
+    ToProto(ranking, selection.candidates.has_value(), out);
     return absl::OkStatus();
   }
 
   WorkBudget& budget;
   Selection selection;
   RankOptions options;
-  bool with_indices;
+
   std::unique_ptr<Selector> selector;
 };
 
-absl::StatusOr<Schedule> PlanItem(const origami::Machine& machine,
+absl::StatusOr<Schedule> PlanItem(const Device& device, int64_t cu_limit,
                                   const v1::PlanSchedulesRequest::Item& item,
                                   WorkBudget& budget) {
   TILEPLAN_ASSIGN_WITHIN("problem", const Problem problem,
@@ -71,7 +71,10 @@ absl::StatusOr<Schedule> PlanItem(const origami::Machine& machine,
                                               item.tree_reduction()};
   if (item.has_grid_size()) overrides.grid_size = item.grid_size();
   if (item.has_stagger_wgm()) overrides.stagger_wgm = item.stagger_wgm();
-  return origami::PlanSchedule(machine, problem, config, overrides, budget);
+  TILEPLAN_RETURN_IF_ERROR(
+      Within("problem", CheckKernelRuns(std::nullopt, problem)));
+  return origami::PlanSchedule(origami::MakeMachine(device, cu_limit), problem,
+                               config, overrides, budget);
 }
 
 absl::StatusOr<ShardedGemmSpec> ParseSpec(
@@ -129,11 +132,13 @@ absl::Status Handle(Call& call, const v1::PlanSchedulesRequest& request,
                          ResolveDevice(call.devices, request.device()));
   TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_limit,
                             ParseCuLimit(request, device));
-  const origami::Machine machine = origami::MakeMachine(device, cu_limit);
+  // With no items, this is how a client resolves any device.
+  if (!request.items().empty())
+    TILEPLAN_RETURN_IF_ERROR(origami::CheckModelled(device));
   for (int i = 0; i < request.items_size(); ++i) {
     v1::PlanSchedulesResponse::Result& result = *response.add_results();
     const absl::StatusOr<Schedule> schedule =
-        PlanItem(machine, request.items(i), call.budget);
+        PlanItem(device, cu_limit, request.items(i), call.budget);
     if (schedule.ok()) {
       ToProto(*schedule, *result.mutable_schedule());
     } else {
@@ -155,7 +160,7 @@ absl::Status Handle(Call& call, const v1::PlanKernelTableRequest& request,
   // hints, fit in a reply whenever their work fits in the budget.
   TILEPLAN_ASSIGN_OR_RETURN(
       const PickTable table,
-      PlanKernelTable(call.origami, selection, problem, request.max_configs(),
+      PlanKernelTable(call.model, selection, problem, request.max_configs(),
                       call.budget));
   for (const TableEntry& entry : table.entries) {
     ToProto(entry.config, *response.add_configs());
@@ -174,7 +179,7 @@ absl::Status Handle(Call& call, const v1::PlanKernelTableRequest& request,
     added.set_group_size(static_cast<int32_t>(range.value));
   }
   response.set_predicted_loss(table.predicted_loss);
-  response.set_cost_model(v1::COST_MODEL_ORIGAMI);
+  SetBasis(table.basis, response);
   ToProto(selection.device, *response.mutable_device());
   return absl::OkStatus();
 }

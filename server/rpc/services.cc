@@ -74,6 +74,10 @@ void Services::AddTo(grpc::ServerBuilder& builder) {
   builder.RegisterService(&parts_->layout);
 }
 
+std::string Services::SetModels(std::shared_ptr<Models> models) {
+  return parts_->dispatcher.SetModels(std::move(models));
+}
+
 std::vector<std::string> Services::Names() {
   return {v1::DeviceService::service_full_name(),
           v1::KernelService::service_full_name(),

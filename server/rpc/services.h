@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "server/gemm/models/models.h"
 #include "server/hardware/catalog.h"
 
 namespace grpc {
@@ -23,6 +24,9 @@ class Services {
 
   // Registers every service, and sets the limits on message sizes.
   void AddTo(grpc::ServerBuilder& builder);
+
+  // Thread-safe, and no call fails for it. Returns the new fingerprint.
+  std::string SetModels(std::shared_ptr<Models> models);
 
   // Their full names, such as "tileplan.v1.KernelService".
   static std::vector<std::string> Names();

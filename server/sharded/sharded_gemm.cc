@@ -15,16 +15,22 @@ int64_t ScaleBlock(const Operand& operand) {
   return Bits(operand.type) < 8 && !IsInteger(operand.type) ? 32 : 1;
 }
 
-// MX scales run along K, and a device needs the whole of each block it holds.
-absl::Status CheckScaleBlocks(const GemmFormat& format,
+// A device needs the whole of each block that it holds. MX scales run along K.
+absl::Status CheckScaleBlocks(const GemmFormat& format, bool cuts_n,
                               const GemmShard& shard) {
-  const int64_t block = std::lcm(ScaleBlock(format.a), ScaleBlock(format.b));
-  if (shard.size == 0 || Divides(block, shard.offset)) return absl::OkStatus();
-  return FieldError(
-      Reason::kUnevenSplit, "problem.k",
-      absl::StrFormat("is cut at %d, inside a block of %d that shares a scale; "
-                      "set uneven_policy to PAD and alignment to %d",
-                      shard.offset, block, block));
+  const int64_t mx_block = std::lcm(ScaleBlock(format.a), ScaleBlock(format.b));
+  const int64_t scale_block =
+      cuts_n ? format.scale_block_n : format.scale_block_k;
+  for (const int64_t block : {scale_block, cuts_n ? 0 : mx_block}) {
+    if (shard.size == 0 || block == 0 || Divides(block, shard.offset)) continue;
+    return FieldError(
+        Reason::kUnevenSplit, cuts_n ? "problem.n" : "problem.k",
+        absl::StrFormat(
+            "is cut at %d, inside a block of %d that shares a scale; "
+            "set uneven_policy to PAD and alignment to %d",
+            shard.offset, block, block));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> OutputBytes(const Problem& problem) {
@@ -42,6 +48,12 @@ absl::StatusOr<ShardedGemm> ShardGemm(const ShardedGemmSpec& spec) {
   TILEPLAN_RETURN_IF_ERROR(
       CheckInRange("shard_count", spec.shard_count, 1, kMaxMeshDevices));
   TILEPLAN_RETURN_IF_ERROR(CheckAlignment(spec.policy, spec.alignment));
+  if (spec.problem.experts.count > 0) {
+    return InvalidField(
+        "problem.expert_count",
+        "is set, but experts are two GEMMs that are cut in different ways; "
+        "select a kernel for one rank's width, or plan the whole model");
+  }
   const bool cuts_n = spec.split == GemmSplit::kN;
   int64_t GemmShape::*const cut = cuts_n ? &GemmShape::n : &GemmShape::k;
   const int64_t length = spec.problem.shape.*cut;
@@ -62,9 +74,8 @@ absl::StatusOr<ShardedGemm> ShardGemm(const ShardedGemmSpec& spec) {
   for (int64_t cell = 0; cell < spec.shard_count; ++cell) {
     const Shard piece = plan.ShardOf(cell);
     GemmShard shard = {piece.offsets[0], piece.sizes[0], piece.pad_widths[0]};
-    if (!cuts_n) {
-      TILEPLAN_RETURN_IF_ERROR(CheckScaleBlocks(spec.problem.format, shard));
-    }
+    TILEPLAN_RETURN_IF_ERROR(
+        CheckScaleBlocks(spec.problem.format, cuts_n, shard));
     Problem local = spec.problem;
     local.shape.*cut = shard.size + shard.pad_width;
     if (local.shape.*cut > 0) {

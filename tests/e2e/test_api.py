@@ -246,13 +246,17 @@ def test_a_batch_too_large_to_run_in_place_gives_the_same_answers(server):
 
 
 @pytest.mark.parametrize("explain", [False, True])
-def test_the_largest_reply_that_is_accepted_fits(server, explain):
-    widest = TILE | dict.fromkeys(["occupancy", "partial_sum_bytes"], INT32_MAX)
+@pytest.mark.parametrize("kernel", [None, "KERNEL_TRITON_MOE"])
+def test_the_largest_reply_that_is_accepted_fits(server, kernel, explain):
+    knobs = ["group_size_m", "waves_per_eu", "matrix_instr_nonkdim", "kpack"]
+    knobs += [] if kernel else ["num_warps", "num_stages", "split_k"]
+    widest = TILE | dict.fromkeys(["occupancy", "partial_sum_bytes", *knobs], INT32_MAX)
     widest |= {"instruction": dict.fromkeys("mnk", INT32_MAX), "workspace_bytes": INT64_MAX}
-    selection = MI300X | {"candidates": [widest] * 40}
+    selection = MI300X | {"candidates": [widest] * 40, "kernel": kernel}
+    problem = gemm("32x8192x8192") | ({"expert_count": 8, "experts_per_token": 2} if kernel else {})
     count = 4096
     while True:
-        request = {"problems": [gemm("32x8192x8192")] * count, "top_k": 30, "explain": explain}
+        request = {"problems": [problem] * count, "top_k": 30, "explain": explain}
         try:
             reply = server.call("SelectKernels", selection=selection, **request)
             break
@@ -273,7 +277,7 @@ def scramble(message, rng):
             present = field.is_repeated or message.HasField(field.name)
             for child in (value if field.is_repeated else [value]) if present else []:
                 scramble(child, rng)
-        elif rng.random() > 0.08:
+        elif rng.random() > 0.05:
             continue
         elif field.enum_type:
             setattr(message, field.name, rng.choice(field.enum_type.values).number)
@@ -305,8 +309,15 @@ def test_extreme_values_are_answered_or_refused(server):
         "PlanTenstorrentMatmul": {"chip": "p100", "kind": 3, "device_grid": {"x": 8, "y": 8}}
         | sides("32x4096x4096"),
     }
+    routed = gemm("9x512x512") | {"expert_count": 8, "experts_per_token": 2, "scale_block_k": 64}
+    named = [
+        ("SelectKernels", {"selection": selection | {"kernel": 3}, "problems": [gemm()] * 3}),
+        ("SelectKernels", {"selection": {"device": device, "kernel": 2}, "problems": [routed] * 3}),
+        ("SelectKernels", {"selection": selection | {"kernel": 4}, "problems": [routed] * 3}),
+        ("PlanKernelTable", {"selection": {"device": device, "kernel": 2}, "problem": routed}),
+    ]
     rng = random.Random(7470)
-    for method, seed in seeds.items():
+    for method, seed in [*seeds.items(), *named]:
         answered = 0
         for _ in range(1000):
             request = message_class(f"{method}Request")(**seed)

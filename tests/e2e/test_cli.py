@@ -90,7 +90,8 @@ def test_exit_status(line, status, words):
 
 @pytest.mark.parametrize("command", ["", "devices", "select", "shard"])
 def test_examples_in_help_run(command):
-    examples = re.findall(r"^  tileplan (.*)", tileplan(f"{command} --help").stdout, re.MULTILINE)
+    text = tileplan(f"{command} --help").stdout.replace("\\\n", "")
+    examples = re.findall(r"^  tileplan (.*)", text, re.MULTILINE)
     assert examples
     for example in examples:
         assert tileplan(example).returncode == 0, example

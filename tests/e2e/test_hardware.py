@@ -124,7 +124,7 @@ def test_the_real_runtime_with_no_gpu_still_leaves_profiles(server):
     probe = server.call("GetServerInfo").probe
     assert enum_name(probe, "outcome") == "PROBE_OUTCOME_NO_GPU"
     assert probe.notes[0] == "hip: the runtime sees no GPU"
-    assert len(server.call("ListDevices").profiles) == 12
+    assert len(server.call("ListDevices").profiles) == 15
     assert rank(server, {"name": "MI355X"})[0].choices
 
 

@@ -35,6 +35,7 @@ def test_it_keeps_the_callers_own_best(client):
     kept = prune(top_k=3)(given, {"a": a, "b": b, "M": 32, "N": 1024}, K=4096, grid=None)
     ranking = client.select_kernels(
         [tileplan.Problem(32, 1024, 4096, "bf16", b_major="mn")],
+        kernel="triton",
         candidates=[
             tileplan.KernelConfig(t, grid_strategy="data_parallel") for t in tiles_of(given)
         ],
@@ -51,9 +52,11 @@ def test_sizes_and_blocks_can_have_any_names():
     assert tiles_of(prune(top_k=2)(configs(long_names), SIZES)) == wanted
 
 
-def test_a_lone_survivor_fits_shared_memory_at_its_stages():
-    assert tiles_of(prune(top_k=1)(configs(num_stages=2), SIZES)) == [(256, 256, 64)]
-    assert tiles_of(prune(top_k=1)(configs(num_stages=3), SIZES)) == [(256, 256, 32)]
+def test_survivors_fit_shared_memory_at_their_stages():
+    assert len(prune(top_k=99)(configs(num_stages=2), SIZES)) == len(configs())
+    too_large = {(16, 256, 64), (64, 256, 64), (256, 64, 64), (256, 256, 64)}
+    kept = prune(top_k=99)(configs(num_stages=3), SIZES)
+    assert set(tiles_of(kept)) == set(tiles_of(configs())) - too_large
 
 
 @pytest.mark.parametrize(
@@ -72,7 +75,8 @@ def test_it_keeps_everything_when_it_cannot_rank(hook, arguments):
     assert hook(given, arguments) == given
 
 
-def test_it_keeps_everything_with_no_server(no_server, caplog):
+def test_it_keeps_everything_with_no_server(no_server):
     hook, given = prune(), configs()
-    assert hook(given, SIZES) == hook(given, SIZES) == given
-    assert len(caplog.records) == 1
+    with pytest.warns(tileplan.DegradedWarning) as warnings:
+        assert hook(given, SIZES) == hook(given, SIZES) == given
+    assert len(warnings) == 1

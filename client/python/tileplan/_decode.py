@@ -26,6 +26,8 @@ _RESPONSES = {
     "PlanCoreRangeResponse": tenstorrent.CoreRangePlan,
     "PlanTenstorrentMatmulResponse": tenstorrent.MatmulPlan,
 }
+# On the wire, 0 stands for unset in these.
+_UNSET_KNOBS = {"num_warps", "num_stages", "split_k", "group_size_m", "kpack"}
 _UNWRAPPED: dict[str, Decoder] = {
     "Placement": lambda placement: placement.shard_dim if placement.HasField("shard_dim") else None,
     "Shape": lambda shape: tuple(shape.dims),
@@ -59,6 +61,8 @@ def _getter(field: Any) -> Decoder:
     convert = _decoder(field.message_type) if field.message_type else lambda value: value
     if _api.is_repeated(field):
         return lambda message: tuple(map(convert, get(message)))
+    if field.containing_type.name == "KernelConfig" and name in _UNSET_KNOBS:
+        return lambda message: get(message) or None
     if field.has_presence:
         return lambda message: convert(get(message)) if message.HasField(name) else None
     return get

@@ -34,12 +34,21 @@ class KernelCalls:
         problem: Problem,
         *,
         device: DeviceRef = None,
+        kernel: str | None = None,
+        triton_version: str | None = None,
         candidates: Candidates = None,
         cu_limit: int | None = None,
+        cost_model: str | None = None,
     ) -> Choice:
         """The pick for one problem. Raises the problem's error, if it has one."""
         return self.select_kernels(
-            [problem], device=device, candidates=candidates, cu_limit=cu_limit
+            [problem],
+            device=device,
+            kernel=kernel,
+            triton_version=triton_version,
+            candidates=candidates,
+            cu_limit=cu_limit,
+            cost_model=cost_model,
         )[0].best
 
     def select_kernels(
@@ -47,6 +56,8 @@ class KernelCalls:
         problems: Iterable[Problem],
         *,
         device: DeviceRef = None,
+        kernel: str | None = None,
+        triton_version: str | None = None,
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
@@ -58,8 +69,11 @@ class KernelCalls:
         """Ranks candidates for each problem. Problems fail one by one, in `Ranking.error`.
 
         A candidate is a KernelConfig or just a tile. With none, the server has its own.
+        Naming a `kernel`, such as "triton" or "triton_moe", gives configs that it can launch.
         """
-        selection = self._selection(device, candidates, cu_limit, cost_model)
+        selection = self._selection(
+            device, kernel, triton_version, candidates, cu_limit, cost_model
+        )
         request: dict[str, Any] = {
             "selection": selection,
             "problems": list(problems),
@@ -78,6 +92,8 @@ class KernelCalls:
         problem: Problem,
         *,
         device: DeviceRef = None,
+        kernel: str | None = None,
+        triton_version: str | None = None,
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
@@ -85,7 +101,9 @@ class KernelCalls:
         expected_fingerprint: str | None = None,
     ) -> KernelTable:
         """The pick for every M from 1 to `problem.m`. Keep it, and look each batch up in it."""
-        selection = self._selection(device, candidates, cu_limit, cost_model)
+        selection = self._selection(
+            device, kernel, triton_version, candidates, cu_limit, cost_model
+        )
         request = {
             "selection": selection,
             "problem": problem,
@@ -122,6 +140,8 @@ class KernelCalls:
         uneven_policy: str = "strict",
         alignment: int = 1,
         device: DeviceRef = None,
+        kernel: str | None = None,
+        triton_version: str | None = None,
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
@@ -131,7 +151,9 @@ class KernelCalls:
     ) -> ShardedGemm:
         """Cuts a GEMM along "n" or "k", and picks for each local shape. It never degrades."""
         request = {
-            "selection": self._selection(device, candidates, cu_limit, cost_model),
+            "selection": self._selection(
+                device, kernel, triton_version, candidates, cu_limit, cost_model
+            ),
             "problem": problem,
             "shard_count": shard_count,
             "split": split,
@@ -153,6 +175,8 @@ class KernelCalls:
     def _selection(
         self,
         device: DeviceRef,
+        kernel: str | None,
+        triton_version: str | None,
         candidates: Candidates,
         cu_limit: int | None,
         cost_model: str | None,
@@ -164,6 +188,8 @@ class KernelCalls:
                 raise invalid("selection.candidates", "is empty; give at least one, or None")
         return {
             "device": self._device_or_default(device),
+            "kernel": kernel,
+            "triton_version": triton_version,
             "candidates": configs,
             "cu_limit": cu_limit,
             "cost_model": cost_model,

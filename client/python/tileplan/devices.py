@@ -40,7 +40,12 @@ class Device:
         gpu = torch.cuda.get_device_properties(
             torch.cuda.current_device() if index is None else index
         )
+        # A CUDA build has this property too, and puts the card's name in it.
         arch = getattr(gpu, "gcnArchName", gpu.name).partition(":")[0]
+        is_nvidia = not arch.startswith("gfx") and hasattr(gpu, "major")
+        if is_nvidia:
+            arch = f"sm{gpu.major}{gpu.minor}"
+        lds_property = "shared_memory_per_" + ("multiprocessor" if is_nvidia else "block")
         counts_pairs = arch.startswith(("gfx11", "gfx120")) and (
             os.environ.get("GPU_ENABLE_WGP_MODE") not in ("0", "false")
         )
@@ -48,7 +53,7 @@ class Device:
             name=gpu.name,
             arch=arch,
             cu_count=gpu.multi_processor_count * (2 if counts_pairs else 1),
-            lds_bytes=getattr(gpu, "shared_memory_per_block", None),
+            lds_bytes=getattr(gpu, lds_property, None),
             l2_bytes=getattr(gpu, "L2_cache_size", None),
             core_mhz=getattr(gpu, "clock_rate", 0) // 1000,
             memory_mhz=getattr(gpu, "memory_clock_rate", 0) // 1000,

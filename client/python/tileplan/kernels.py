@@ -33,6 +33,12 @@ class Problem:
     b_major: str | None = None
     a_mx_block: int | None = None
     b_mx_block: int | None = None
+    scale_block_n: int | None = None
+    scale_block_k: int | None = None
+    expert_count: int | None = None
+    experts_per_token: int | None = None
+    local_expert_count: int | None = None
+    ungated: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +54,29 @@ class KernelConfig:
     grid_strategy: str | None = None
     partial_sum_bytes: int | None = None
     workspace_bytes: int | None = None
+    num_warps: int | None = None
+    num_stages: int | None = None
+    split_k: int | None = None
+    waves_per_eu: int | None = None
+    group_size_m: int | None = None
+    matrix_instr_nonkdim: int | None = None
+    kpack: int | None = None
+
+    def triton_options(self) -> dict[str, int]:
+        """The knobs that are set, under the names that vLLM and SGLang launch with."""
+        m, n, k = self.tile
+        options = {
+            "BLOCK_SIZE_M": m,
+            "BLOCK_SIZE_N": n,
+            "BLOCK_SIZE_K": k,
+            "GROUP_SIZE_M": self.group_size_m or None,
+            "num_warps": self.num_warps or None,
+            "num_stages": self.num_stages or None,
+            "waves_per_eu": self.waves_per_eu,
+            "matrix_instr_nonkdim": self.matrix_instr_nonkdim,
+            "kpack": self.kpack or None,
+        }
+        return {name: value for name, value in options.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +108,7 @@ class Choice:
     predicted_cycles: float | None = None
     schedule: Schedule | None = None
     explanation: Explanation | None = None
+    measured_us: float | None = None
 
     @property
     def degraded(self) -> bool:
@@ -92,6 +122,8 @@ class Rejection:
     reason: str
     message: str
     predicted_cycles: float | None
+    num_warps: int
+    num_stages: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +133,9 @@ class Ranking:
     cost_model: str | None = None
     instruction_dtype: str = ""
     rejections: tuple[Rejection, ...] = ()
+    constants: str = ""
+    evidence: str | None = None
+    engine_default: KernelConfig | None = None
 
     @property
     def best(self) -> Choice:

@@ -36,6 +36,8 @@ class KernelTable:
     cost_model: str | None = None
     fingerprint: str = ""
     device: Device | None = None
+    constants: str = ""
+    evidence: str | None = None
     _limits: list[int] = field(init=False, repr=False, compare=False, default_factory=list)
     _rows: list[TableRow] = field(init=False, repr=False, compare=False, default_factory=list)
 

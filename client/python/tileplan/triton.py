@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tileplan._triton_lds import lds_bytes
 from tileplan.client import Client, default_client
 from tileplan.devices import Device, worker_device
 from tileplan.errors import at_least_one, invalid
@@ -35,7 +34,7 @@ def prune(
 ) -> Callable[..., list[Any]]:
     """Makes an `early_config_prune` hook for a GEMM kernel.
 
-    The hook returns the best `top_k` of the caller's own configs that fit in shared memory. It
+    The hook returns the best `top_k` of the caller's own configs that can launch. It
     returns them all on any failure, on symbolic sizes, and under torch.compile.
 
     Args:
@@ -115,23 +114,25 @@ def _best(
     top_k: int,
 ) -> list[Any]:
     names = block_names or _USUAL_BLOCK_NAMES["BLOCK_SIZE_M" in configs[0].kwargs]
-    gpu = client.resolve_device(device)
-    launchable, candidates = [], []
-    for config in configs:
-        tile = (config.kwargs[names[0]], config.kwargs[names[1]], config.kwargs[names[2]])
-        stages = getattr(config, "num_stages", 2)
-        needed = lds_bytes(
-            tile, problem.a_dtype, problem.b_dtype or problem.a_dtype, stages, gpu.arch
+    candidates = [
+        KernelConfig(
+            (config.kwargs[names[0]], config.kwargs[names[1]], config.kwargs[names[2]]),
+            grid_strategy="data_parallel",
+            num_warps=getattr(config, "num_warps", None),
+            num_stages=getattr(config, "num_stages", None),
+            split_k=config.kwargs.get("SPLIT_K"),
         )
-        if needed <= (gpu.lds_bytes or 0):
-            occupancy = config.kwargs.get("waves_per_eu")
-            launchable.append(config)
-            candidates.append(
-                KernelConfig(tile, occupancy=occupancy, grid_strategy="data_parallel")
-            )
-    rankings = client.select_kernels(
-        [problem], device=device, candidates=candidates, top_k=top_k, omit_schedules=True
+        for config in configs
+    ]
+    (ranking,) = client.select_kernels(
+        [problem],
+        device=device,
+        kernel="triton",
+        triton_version=getattr(sys.modules.get("triton"), "__version__", None),
+        candidates=candidates,
+        top_k=top_k,
+        omit_schedules=True,
     )
-    if rankings[0].best.degraded:
+    if ranking.best.degraded:
         return configs
-    return [launchable[choice.candidate_index or 0] for choice in rankings[0].choices]
+    return [configs[choice.candidate_index or 0] for choice in ranking.choices]

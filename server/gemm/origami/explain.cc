@@ -103,20 +103,20 @@ std::vector<Rejection> ExplainRejections(const PreparedSet& set,
   for (const auto& [index, cycles] : ranked.subspan(chosen_count)) {
     const Tile& tile = set.tiles()[index];
     if (Ties(cycles, least_cycles)) {
-      rejections.push_back({index, "LOST_TIE",
+      rejections.push_back({index, tile.config, "LOST_TIE",
                             std::string(DescribeTieBreak(tile, pick_tile)),
                             cycles});
     } else {
       const Estimate loser = EstimateLatency(setting.machine, tile, shape);
       rejections.push_back(
-          {index, "SLOWER", DescribeLoss(loser, pick), cycles});
+          {index, tile.config, "SLOWER", DescribeLoss(loser, pick), cycles});
     }
   }
   for (int32_t index = 0; index < std::ssize(set.tiles()); ++index) {
     const Tile& tile = set.tiles()[index];
     if (const auto flaw = FindFlaw(setting, tile, shape)) {
-      rejections.push_back(
-          {index, FlawName(*flaw), DescribeFlaw(*flaw, setting, tile, shape)});
+      rejections.push_back({index, tile.config, FlawName(*flaw),
+                            DescribeFlaw(*flaw, setting, tile, shape)});
     }
   }
   return rejections;

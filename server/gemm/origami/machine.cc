@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
 #include "server/base/arithmetic.h"
+#include "server/base/error.h"
 
 namespace tileplan::origami {
 namespace {
@@ -46,6 +48,15 @@ double BytesPerCycle(double tb_per_s, double mhz) {
 }
 
 }  // namespace
+
+absl::Status CheckModelled(const Device& device) {
+  if (!InfoOf(device.arch).is_nvidia) return absl::OkStatus();
+  return InvalidField(
+      "device",
+      absl::StrCat("is an ", InfoOf(device.arch).name,
+                   ", and Origami models only AMD's GPUs; name a kernel, such "
+                   "as triton, and leave the cost model unset"));
+}
 
 Machine MakeMachine(const Device& device, int64_t cu_limit) {
   const ArchConstants& fitted =

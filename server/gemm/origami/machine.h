@@ -31,6 +31,9 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+absl::Status CheckModelled(const Device& device);
+
+// The device has passed CheckModelled.
 Machine MakeMachine(const Device& device, int64_t cu_limit);
 
 }  // namespace tileplan::origami

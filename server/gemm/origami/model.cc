@@ -8,6 +8,7 @@
 #include "server/gemm/origami/eligibility.h"
 #include "server/gemm/origami/explain.h"
 #include "server/gemm/origami/grid.h"
+#include "server/gemm/origami/kernel_selector.h"
 #include "server/gemm/origami/schedule.h"
 
 namespace tileplan::origami {
@@ -18,7 +19,11 @@ class OrigamiSelector final : public Selector {
   OrigamiSelector(Model& model, const Selection& selection)
       : model_(model),
         machine_(MakeMachine(selection.device, selection.cu_limit)),
-        candidates_(selection.candidates) {}
+        candidates_(selection.candidates.value_or(CandidateSet::Pow2())) {}
+
+  int64_t CandidateCount() const override {
+    return std::ssize(candidates_.configs());
+  }
 
   int64_t ScoringWork() const override {
     int64_t work = 0;
@@ -32,6 +37,7 @@ class OrigamiSelector final : public Selector {
                                const RankOptions& options,
                                WorkBudget& budget) override {
     TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
+    TILEPLAN_RETURN_IF_ERROR(CheckKernelRuns(std::nullopt, problem));
     if (set_ == nullptr || set_->setting().format != problem.format) {
       // Cached or not, so that a refusal never depends on earlier requests.
       TILEPLAN_RETURN_IF_ERROR(
@@ -50,6 +56,7 @@ class OrigamiSelector final : public Selector {
     ranking.choices.reserve(chosen_count);
     for (const Score& score : std::span(ranked).first(chosen_count)) {
       Choice choice = MakeChoice(problem, score);
+      choice.score = Real(std::ssize(ranking.choices));
       if (options.with_schedules) {
         const absl::StatusOr<Schedule> schedule =
             PlanSchedule(machine_, problem, choice.config, {}, budget);
@@ -111,6 +118,8 @@ class OrigamiSelector final : public Selector {
 
 absl::StatusOr<std::unique_ptr<Selector>> Model::NewSelector(
     const Selection& selection) {
+  TILEPLAN_RETURN_IF_ERROR(CheckModelled(selection.device));
+  if (selection.kernel) return NewKernelSelector(*this, selection);
   return std::make_unique<OrigamiSelector>(*this, selection);
 }
 

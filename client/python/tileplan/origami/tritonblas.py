@@ -3,8 +3,8 @@
 import itertools
 from dataclasses import replace
 
-from tileplan._triton_lds import element_bytes, lds_bytes
 from tileplan.origami import model
+from tileplan.origami._triton_lds import element_bytes, lds_bytes
 from tileplan.origami.hardware import hardware_or_stand_in
 from tileplan.origami.selector import choose, make_problem
 from tileplan.origami.types import config_t, dim3_t, grid_selection_t

@@ -21,7 +21,9 @@ int64_t AnySize(int64_t bits) {
 }
 
 Machine AnyMachine() {
-  Device device = Profiles()[Between(0, std::ssize(Profiles()) - 1)];
+  const auto amd_count = std::ranges::count_if(
+      Profiles(), [](const Device& each) { return CheckModelled(each).ok(); });
+  Device device = Profiles()[Between(0, amd_count - 1)];
   DeviceFigures& figures = device.figures;
   if (Between(0, 2) == 0) {
     device.arch =

@@ -1,0 +1,53 @@
+#include "server/base/file.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+
+namespace tileplan {
+
+absl::StatusOr<std::string> ReadFile(const std::string& path,
+                                     int64_t max_bytes) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  char block[1 << 16];
+  while (file && std::ssize(text) <= max_bytes) {
+    text.append(block, file.read(block, sizeof(block)).gcount());
+  }
+  if (std::ssize(text) > max_bytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("larger than the limit of ", max_bytes, " bytes"));
+  }
+  if (!file.eof()) return absl::InvalidArgumentError(std::strerror(errno));
+  return text;
+}
+
+absl::Status ReplaceFile(const std::string& path, absl::string_view content) {
+  const std::string draft = absl::StrCat(path, ".", getpid(), ".tmp");
+  std::FILE* file = std::fopen(draft.c_str(), "wx");
+  if (file == nullptr) return absl::InvalidArgumentError(std::strerror(errno));
+  const bool written =
+      std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
+      std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  if (std::fclose(file) == 0 && written &&
+      std::rename(draft.c_str(), path.c_str()) == 0)
+    return absl::OkStatus();
+  const absl::Status status = absl::InvalidArgumentError(std::strerror(errno));
+  std::remove(draft.c_str());
+  return status;
+}
+
+absl::Status InFile(absl::string_view what, absl::string_view path,
+                    const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(what, " ", absl::Utf8SafeCHexEscape(path),
+                                      ": ", status.message())};
+}
+
+}  // namespace tileplan

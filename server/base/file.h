@@ -1,0 +1,26 @@
+// Whole files. An error gives the cause, and leaves the path to the caller.
+
+#ifndef TILEPLAN_SERVER_BASE_FILE_H_
+#define TILEPLAN_SERVER_BASE_FILE_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace tileplan {
+
+absl::StatusOr<std::string> ReadFile(const std::string& path,
+                                     int64_t max_bytes);
+
+// A reader sees the old file or the new one, and never a part of either.
+absl::Status ReplaceFile(const std::string& path, absl::string_view content);
+
+// The same error, as "`what` `path`: cause".
+absl::Status InFile(absl::string_view what, absl::string_view path,
+                    const absl::Status& status);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_BASE_FILE_H_

@@ -1,0 +1,351 @@
+#include "server/gemm/calibrated/calibration_json.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "nlohmann/json.hpp"
+#include "server/base/error.h"
+#include "server/hardware/profiles.h"
+
+namespace tileplan::calibrated {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+// Keeps every product of a constant or a time with a count finite.
+constexpr double kLeastValue = 1e-9;
+constexpr double kMostValue = 1e12;
+
+constexpr char kBuiltInConstants[] =
+#include "constants.inc"
+    ;
+constexpr char kBuiltInWinners[] =
+#include "winners.inc"
+    ;
+
+constexpr std::pair<Evidence, absl::string_view> kEvidenceNames[] = {
+    {Evidence::kTimedSweeps, "timed_sweeps"},
+    {Evidence::kTunedWinners, "tuned_winners"},
+    {Evidence::kOtherArchitecture, "other_architecture"},
+    {Evidence::kUserTimings, "user_timings"}};
+
+constexpr std::pair<const char*, int32_t KernelConfig::*> kKnobs[] = {
+    {"num_warps", &KernelConfig::num_warps},
+    {"num_stages", &KernelConfig::num_stages},
+    {"split_k", &KernelConfig::split_k},
+    {"group_size_m", &KernelConfig::group_size_m},
+    {"kpack", &KernelConfig::kpack}};
+constexpr std::pair<const char*, std::optional<int32_t> KernelConfig::*>
+    kOptionalKnobs[] = {
+        {"waves_per_eu", &KernelConfig::waves_per_eu},
+        {"matrix_instr_nonkdim", &KernelConfig::matrix_instr_nonkdim}};
+
+// Reads an object's keys, and keeps the first thing that is wrong with them. A
+// key that is left out reads as zero, or as empty.
+class Fields {
+ public:
+  explicit Fields(const Json& object) : object_(object) {
+    if (!object.is_object()) status_ = InvalidField("", "is not a JSON object");
+  }
+
+  int64_t Integer(const char* key, int64_t most = INT32_MAX) {
+    const Json& value =
+        Find(key, 0, value_t::number_unsigned, "a whole number, 0 or more");
+    Check(CheckInRange(key, value.get<int64_t>(), 0, most));
+    return status_.ok() ? value.get<int64_t>() : 0;
+  }
+
+  double Positive(const char* key) {
+    const auto value =
+        Find(key, 0.0, value_t::number_float, "a number").get<double>();
+    if (value >= kLeastValue && value <= kMostValue) return value;
+    Check(InvalidField(key, absl::StrFormat("is %g; it must be from %g to %g",
+                                            value, kLeastValue, kMostValue)));
+    return 1;
+  }
+
+  std::string Text(const char* key) {
+    return Find(key, "", value_t::string, "text").get<std::string>();
+  }
+  const Json& List(const char* key) {
+    return Find(key, Json::array(), value_t::array, "a list");
+  }
+  const Json& Object(const char* key) {
+    return Find(key, Json::object(), value_t::object, "an object");
+  }
+
+  template <typename T>
+  T Parsed(const char* key, absl::StatusOr<T> (*parse)(absl::string_view)) {
+    const absl::StatusOr<T> value = parse(Text(key));
+    Check(Within(key, value.status()));
+    return value.value_or(T());
+  }
+
+  void Check(const absl::Status& status) { status_.Update(status); }
+  const absl::Status& status() const { return status_; }
+
+ private:
+  using value_t = Json::value_t;
+
+  const Json& Find(const char* key, Json absent, value_t type,
+                   const char* expected) {
+    const auto found = object_.find(key);
+    if (found != object_.end()) {
+      if (found->type() == type ||
+          (type == value_t::number_float && found->is_number()))
+        return *found;
+      Check(InvalidField(key, absl::StrCat("is not ", expected)));
+    }
+    return absent_ = std::move(absent);
+  }
+
+  const Json& object_;
+  Json absent_;
+  absl::Status status_;
+};
+
+absl::StatusOr<ConstantSet> ParseSet(const Json& object) {
+  Fields fields(object);
+  ConstantSet set;
+  const std::string evidence = fields.Text("evidence");
+  const auto* known =
+      std::ranges::find(kEvidenceNames, evidence,
+                        &std::pair<Evidence, absl::string_view>::second);
+  if (known == std::end(kEvidenceNames)) {
+    fields.Check(InvalidField(
+        "evidence", absl::StrCat("is ", Quoted(evidence),
+                                 "; for your own, write user_timings")));
+  } else {
+    set.evidence = known->first;
+  }
+  for (const auto& [name, member] : kConstantFields)
+    set.values.*member = fields.Positive(name);
+  TILEPLAN_RETURN_IF_ERROR(fields.status());
+  return set;
+}
+
+absl::StatusOr<Timing> ParseTiming(const Json& object, bool has_time) {
+  Fields fields(object);
+  Timing timing = {
+      .config = {.tile = {fields.Integer("block_m"), fields.Integer("block_n"),
+                          fields.Integer("block_k")}}};
+  KernelConfig& config = timing.config;
+  for (const auto& [name, knob] : kKnobs)
+    config.*knob = static_cast<int32_t>(fields.Integer(name));
+  for (const auto& [name, knob] : kOptionalKnobs) {
+    if (object.contains(name))
+      config.*knob = static_cast<int32_t>(fields.Integer(name));
+  }
+  if (has_time) timing.time_us = fields.Positive("time_us");
+  fields.Check(CheckConfig(config));
+  fields.Check(CheckAtLeast("num_warps", config.num_warps, 1));
+  fields.Check(CheckAtLeast("num_stages", config.num_stages, 1));
+  fields.Check(CheckAtLeast("split_k", config.split_k, 1));
+  TILEPLAN_RETURN_IF_ERROR(fields.status());
+  return timing;
+}
+
+absl::StatusOr<Major> ParseMajor(absl::string_view name) {
+  if (name == "k" || name == "mn") return name == "k" ? Major::kK : Major::kMn;
+  return InvalidField("", absl::StrCat("is ", Quoted(name), "; it is k or mn"));
+}
+
+absl::StatusOr<TimedProblem> ParseTimed(const Json& object) {
+  Fields fields(object);
+  TimedProblem timed = {.kernel = fields.Parsed("kernel", ParseKernel)};
+  const auto size = [&](const char* key) {
+    return fields.Integer(key, INT64_MAX);
+  };
+  timed.problem = {
+      .shape = {size("m"), size("n"), size("k"), size("batch")},
+      .format = {.a = {fields.Parsed("a_dtype", ParseDataType),
+                       fields.Parsed("a_major", ParseMajor)},
+                 .b = {fields.Parsed("b_dtype", ParseDataType),
+                       fields.Parsed("b_major", ParseMajor)},
+                 .out_type = fields.Parsed("out_dtype", ParseDataType),
+                 .scale_block_k = fields.Integer("scale_block_k")},
+      .experts = {fields.Integer("expert_count"),
+                  fields.Integer("experts_per_token"),
+                  fields.Integer("local_expert_count"),
+                  fields.Integer("ungated", 1) == 1}};
+  const absl::StatusOr<Device> profile =
+      Within("board", FindProfile(fields.Text("board")));
+  const int64_t cu_count = fields.Integer("cu_count");
+  fields.Check(profile.status());
+  fields.Check(CheckProblem(timed.problem));
+  fields.Check(CheckKernelRuns(timed.kernel, timed.problem));
+  for (const Json& item : fields.List("timings")) {
+    TILEPLAN_ASSIGN_WITHIN(Indexed("timings", timed.timings.size()),
+                           const Timing timing, ParseTiming(item, true));
+    timed.timings.push_back(timing);
+  }
+  for (const Json& item : fields.List("failures")) {
+    TILEPLAN_ASSIGN_WITHIN(Indexed("failures", timed.failures.size()),
+                           const Timing failure, ParseTiming(item, false));
+    timed.failures.push_back(failure.config);
+  }
+  TILEPLAN_RETURN_IF_ERROR(fields.status());
+  TILEPLAN_ASSIGN_OR_RETURN(
+      timed.board, Board::Named(profile->name, profile->arch, cu_count));
+  std::ranges::stable_sort(timed.timings, {}, &Timing::time_us);
+  return timed;
+}
+
+Json ToJson(const KernelConfig& config) {
+  Json out = {{"block_m", config.tile.m},
+              {"block_n", config.tile.n},
+              {"block_k", config.tile.k}};
+  for (const auto& [name, knob] : kKnobs) {
+    if (config.*knob != 0) out[name] = config.*knob;
+  }
+  for (const auto& [name, knob] : kOptionalKnobs) {
+    if (config.*knob) out[name] = *(config.*knob);
+  }
+  return out;
+}
+
+Json ToJson(const TimedProblem& timed) {
+  const auto& [shape, format, experts] = timed.problem;
+  const auto type = [](DataType each) {
+    return std::string(DataTypeName(each));
+  };
+  const auto major = [](const Operand& each) {
+    return each.major == Major::kK ? "k" : "mn";
+  };
+  Json out = {{"board", timed.board.profile->name},
+              {"cu_count", timed.board.cu_count},
+              {"kernel", std::string(KernelName(timed.kernel))},
+              {"m", shape.m},
+              {"n", shape.n},
+              {"k", shape.k},
+              {"batch", shape.batch},
+              {"a_dtype", type(format.a.type)},
+              {"b_dtype", type(format.b.type)},
+              {"out_dtype", type(format.out_type)},
+              {"a_major", major(format.a)},
+              {"b_major", major(format.b)},
+              {"scale_block_k", format.scale_block_k},
+              {"expert_count", experts.count},
+              {"experts_per_token", experts.per_token},
+              {"local_expert_count", experts.local_count},
+              {"ungated", experts.ungated ? 1 : 0}};
+  for (const Timing& timing : timed.timings) {
+    out["timings"].emplace_back(ToJson(timing.config))["time_us"] =
+        timing.time_us;
+  }
+  for (const KernelConfig& config : timed.failures)
+    out["failures"].push_back(ToJson(config));
+  return out;
+}
+
+// The table keeps only widths.
+DataType TypeOfWidth(int bits) {
+  return bits == 4    ? DataType::kI4
+         : bits == 8  ? DataType::kF8
+         : bits == 16 ? DataType::kBf16
+                      : DataType::kF32;
+}
+
+std::vector<Winner> BuiltInWinners() {
+  std::vector<Winner> winners;
+  const Json table = Json::parse(kBuiltInWinners);
+  for (const Json& weight : table.at("weights")) {
+    const Device profile = *FindProfile(weight.at("board").get<std::string>());
+    const absl::StatusOr<Board> board =
+        Board::Named(profile.name, profile.arch, 0);
+    if (!board.ok()) continue;
+    Winner winner = {
+        .board = *board,
+        .kernel = *ParseKernel(weight.at("kernel").get<std::string>()),
+        .problem = {
+            .shape = {.n = weight.at("n"), .k = weight.at("k")},
+            .format = {.a = {TypeOfWidth(weight.at("a_bits"))},
+                       .b = {TypeOfWidth(weight.at("b_bits"))},
+                       .scale_block_k = weight.value("scale_block_k", 0)},
+            .experts = {weight.value("expert_count", 0),
+                        weight.value("experts_per_token", 0)}}};
+    for (const Json& row : weight.at("winners")) {
+      winner.problem.shape.m = row.at(0);
+      winner.block_m = row.at(1);
+      winner.block_n = row.at(2);
+      winners.push_back(winner);
+    }
+  }
+  return winners;
+}
+
+}  // namespace
+
+absl::StatusOr<Calibration> ParseCalibration(absl::string_view text) {
+  Json json;
+  try {
+    json = Json::parse(text);
+  } catch (const Json::exception& error) {
+    absl::string_view cause = error.what();
+    cause.remove_prefix(cause.find(' ') + 1);  // The exception's id.
+    return absl::InvalidArgumentError(absl::StrCat(
+        "not whole JSON, as `tileplan calibrate` writes it: ",
+        absl::CHexEscape(cause.substr(0, cause.find("; last read")))));
+  }
+  if (!json.contains("format_version") || !json.contains("constants")) {
+    return absl::InvalidArgumentError(
+        "not a calibration: it lacks format_version or constants");
+  }
+  Fields fields(json);
+  const int64_t version = fields.Integer("format_version");
+  TILEPLAN_RETURN_IF_ERROR(fields.status());
+  if (version != kFormatVersion) {
+    return InvalidField("format_version",
+                        absl::StrFormat("is %d, and this release reads %d; "
+                                        "upgrade tileplan, or calibrate again",
+                                        version, kFormatVersion));
+  }
+  Calibration calibration;
+  for (const auto& item : fields.Object("constants").items()) {
+    TILEPLAN_ASSIGN_WITHIN(absl::StrCat("constants[", Quoted(item.key()), "]"),
+                           calibration.constants[item.key()],
+                           ParseSet(item.value()));
+  }
+  for (const Json& item : fields.List("problems")) {
+    TILEPLAN_ASSIGN_WITHIN(Indexed("problems", calibration.timed.size()),
+                           TimedProblem timed, ParseTimed(item));
+    calibration.timed.push_back(std::move(timed));
+  }
+  TILEPLAN_RETURN_IF_ERROR(fields.status());
+  return calibration;
+}
+
+// One set or problem to a line, so that two files can be compared.
+std::string ToJson(const Calibration& calibration) {
+  std::vector<std::string> sets;
+  for (const auto& [name, set] : calibration.constants) {
+    Json out = {{"evidence",
+                 std::string(std::ranges::find(
+                                 kEvidenceNames, set.evidence,
+                                 &std::pair<Evidence, absl::string_view>::first)
+                                 ->second)}};
+    for (const auto& [field, member] : kConstantFields)
+      out[field] = set.values.*member;
+    sets.push_back(absl::StrCat("\n", Json(name).dump(), ": ", out.dump()));
+  }
+  std::vector<std::string> problems;
+  for (const TimedProblem& timed : calibration.timed)
+    problems.push_back(absl::StrCat("\n", ToJson(timed).dump()));
+  return absl::StrFormat(
+      "{\"format_version\": %d,\n\"constants\": {%s},\n\"problems\": [%s]}\n",
+      kFormatVersion, absl::StrJoin(sets, ","), absl::StrJoin(problems, ","));
+}
+
+const Calibration& BuiltIn() {
+  static const auto* const kBuiltIn = new Calibration{
+      .constants = ParseCalibration(kBuiltInConstants)->constants,
+      .winners = BuiltInWinners()};
+  return *kBuiltIn;
+}
+
+}  // namespace tileplan::calibrated

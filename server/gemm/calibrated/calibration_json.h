@@ -1,0 +1,27 @@
+// Calibration files, whose format docs/calibration.md gives, and the built-in
+// data.
+
+#ifndef TILEPLAN_SERVER_GEMM_CALIBRATED_CALIBRATION_JSON_H_
+#define TILEPLAN_SERVER_GEMM_CALIBRATED_CALIBRATION_JSON_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "server/gemm/calibrated/calibration.h"
+
+namespace tileplan::calibrated {
+
+inline constexpr int64_t kMaxCalibrationBytes = 64 << 20;
+
+absl::StatusOr<Calibration> ParseCalibration(absl::string_view text);
+
+// Equal calibrations give equal text. Winners are not part of a file.
+std::string ToJson(const Calibration& calibration);
+
+const Calibration& BuiltIn();
+
+}  // namespace tileplan::calibrated
+
+#endif  // TILEPLAN_SERVER_GEMM_CALIBRATED_CALIBRATION_JSON_H_

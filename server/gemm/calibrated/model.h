@@ -1,0 +1,82 @@
+// The calibrated model as a CostModel. To read the model itself, start at
+// work.h and time.h.
+
+#ifndef TILEPLAN_SERVER_GEMM_CALIBRATED_MODEL_H_
+#define TILEPLAN_SERVER_GEMM_CALIBRATED_MODEL_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "server/base/lru_cache.h"
+#include "server/gemm/calibrated/neighbours.h"
+#include "server/gemm/calibrated/time.h"
+#include "server/gemm/kernels/menu.h"
+
+namespace tileplan::calibrated {
+
+// Candidates made ready for one target and format. Immutable.
+struct Prepared {
+  struct Priced {
+    TileWork work;
+    TileCycles aligned;
+  };
+
+  kernels::Menu menu;
+  std::vector<Priced> priced;  // For each that is offered.
+  const ConstantSets::value_type* constants;
+};
+
+class Model final : public CostModel {
+ public:
+  // The calibration has kSharedSet.
+  explicit Model(Calibration calibration);
+
+  // The selection names a kernel, on an architecture with a core of its own.
+  absl::StatusOr<std::unique_ptr<Selector>> NewSelector(
+      const Selection& selection) override;
+
+  std::shared_ptr<const Prepared> Prepare(
+      const kernels::Target& target, const GemmFormat& format,
+      const std::optional<CandidateSet>& candidates);
+
+  // The board's own timings, or else the tuners' winners. May be empty.
+  const NeighbourTable& TableFor(const Board& board, Kernel kernel,
+                                 const GemmFormat& format) const;
+
+ private:
+  struct Key {
+    kernels::Target target;
+    GemmFormat format;
+    std::optional<CandidateSet> candidates;
+
+    bool operator==(const Key&) const = default;
+
+    template <typename H>
+    friend H AbslHashValue(H hash, const Key& key) {
+      if (key.candidates) hash = H::combine(std::move(hash), *key.candidates);
+      return H::combine(std::move(hash), key.target, key.format);
+    }
+  };
+
+  // The board is empty for winners, which every board of an architecture
+  // shares.
+  using TableKey =
+      std::tuple<const Device*, int64_t, Arch, Kernel, bool, int, int>;
+  static TableKey KeyOf(const Board& board, bool is_shared, Kernel kernel,
+                        const GemmFormat& format);
+
+  const Calibration calibration_;
+  std::map<TableKey, NeighbourTable> tables_;
+  NeighbourTable no_table_;
+
+  static constexpr int64_t kCacheBytes = 32 << 20;
+  LruCache<Key, Prepared> prepared_{kCacheBytes};
+};
+
+}  // namespace tileplan::calibrated
+
+#endif  // TILEPLAN_SERVER_GEMM_CALIBRATED_MODEL_H_

@@ -1,0 +1,183 @@
+#include "server/gemm/calibrated/neighbours.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include "server/base/portable_math.h"
+#include "server/gemm/calibrated/time.h"
+
+namespace tileplan::calibrated {
+namespace {
+
+// All three were chosen by cross-validation on public measurements.
+constexpr size_t kNeighbourCount = 4;
+constexpr double kShrinkage = 0.25;     // The weight of making no correction.
+constexpr double kWinnerCredit = 0.15;  // In log time.
+
+double Log2(double x) { return PortableLog(x) / std::numbers::ln2; }
+
+Problem Canonical(Problem problem) {
+  GemmFormat& format = problem.format;
+  for (Operand* operand : {&format.a, &format.b}) {
+    *operand = {WithFp8Flavour(operand->type, false), operand->major};
+  }
+  format.instruction_type.reset();
+  format.scale_block_n = 0;
+  if (Bits(format.a.type) < 8) format.scale_block_k = 0;
+  problem.experts.local_count = problem.experts.Local();
+  return problem;
+}
+
+}  // namespace
+
+bool IsSameWork(const Problem& x, const Problem& y) {
+  return Canonical(x) == Canonical(y);
+}
+
+// The rows of one weight count twice, as they move the best tile most.
+NeighbourTable::Place NeighbourTable::PlaceOf(const Problem& problem) {
+  const Experts& experts = problem.experts;
+  const double share =
+      experts.count == 0 ? 1 : Real(experts.per_token) / Real(experts.count);
+  return {2 * Log2(Real(problem.shape.m) * share), Log2(Real(problem.shape.n)),
+          Log2(Real(problem.shape.k))};
+}
+
+NeighbourTable::WeightKey NeighbourTable::KeyOf(const Problem& problem) {
+  return {problem.shape.n, problem.shape.k, problem.experts.count};
+}
+
+NeighbourTable::Entry& NeighbourTable::AddEntry(const Board& board,
+                                                const Problem& problem) {
+  places_.emplace_back(PlaceOf(problem)).entry = entries_.size();
+  return entries_.emplace_back(
+      Entry{board.profile, problem.format.a.major, problem.format.b.major});
+}
+
+void NeighbourTable::Add(const Winner& winner) {
+  Entry& entry = AddEntry(winner.board, winner.problem);
+  entry.block_m = winner.block_m;
+  entry.block_n = winner.block_n;
+}
+
+void NeighbourTable::Add(const TimedProblem& timed,
+                         const Constants& constants) {
+  Weight& weight = by_weight_[KeyOf(timed.problem)];
+  for (const KernelConfig& config : timed.failures)
+    weight.failures.emplace_back(config);
+  if (timed.timings.empty()) return;
+  weight.entries_by_m.emplace(timed.problem.shape.m, entries_.size());
+  Entry& entry = AddEntry(timed.board, timed.problem);
+  entry.timed = &timed;
+
+  const kernels::Target target(timed.board.Select(timed.kernel));
+  std::vector<double> errors;
+  for (const auto& [config, time_us] : timed.timings) {
+    errors.push_back(PortableLog(
+        time_us / PredictUs(target, timed.problem, config, constants)));
+    entry.errors.emplace_back(config, errors.back());
+  }
+  // An error that all configs share says nothing about which to choose.
+  std::ranges::sort(errors);
+  entry.median_error =
+      (errors[(errors.size() - 1) / 2] + errors[errors.size() / 2]) / 2;
+  for (auto& [key, error] : entry.errors) error -= entry.median_error;
+  std::ranges::sort(entry.errors);
+}
+
+void NeighbourTable::Finish() {
+  std::ranges::stable_sort(places_, {}, &Place::rows);
+  for (auto& [key, weight] : by_weight_) {
+    std::set<ConfigKey> failures(weight.failures.begin(),
+                                 weight.failures.end());
+    for (const auto& [m, index] : weight.entries_by_m) {
+      for (const auto& [ran, error] : entries_[index].errors)
+        failures.erase(ran);
+    }
+    weight.failures.assign(failures.begin(), failures.end());
+  }
+}
+
+NeighbourTable::Neighbours NeighbourTable::Nearest(
+    const Device* board, const Problem& problem) const {
+  const Place here = PlaceOf(problem);
+  // Distances and entries, nearest first. Between equals the earlier entry
+  // wins.
+  absl::InlinedVector<std::pair<double, size_t>, kNeighbourCount + 1> best;
+  // Returns false once the rows alone are too far off.
+  const auto consider = [&](const Place& place) {
+    const double bar =
+        best.size() < kNeighbourCount ? HUGE_VAL : best.back().first;
+    const double rows_gap = std::abs(place.rows - here.rows);
+    double distance =
+        rows_gap + std::abs(place.n - here.n) + std::abs(place.k - here.k);
+    if (distance > bar) return rows_gap <= bar;
+    const Entry& entry = entries_[place.entry];
+    distance += (entry.board != board) +
+                (entry.a_major != problem.format.a.major) +
+                (entry.b_major != problem.format.b.major);
+    const std::pair found(distance, place.entry);
+    best.insert(std::ranges::upper_bound(best, found), found);
+    if (best.size() > kNeighbourCount) best.pop_back();
+    return true;
+  };
+  const auto middle =
+      std::ranges::lower_bound(places_, here.rows, {}, &Place::rows);
+  auto up = middle;
+  auto down = std::make_reverse_iterator(middle);
+  while (up != places_.end() || down != places_.rend()) {
+    if (up != places_.end()) up = consider(*up) ? up + 1 : places_.end();
+    if (down != places_.rend())
+      down = consider(*down) ? down + 1 : places_.rend();
+  }
+
+  double total_weight = kShrinkage;
+  for (const auto& [distance, index] : best) total_weight += 1 / (1 + distance);
+  Neighbours neighbours;
+  for (const auto& [distance, index] : best) {
+    neighbours.push_back({&entries_[index], 1 / (1 + distance) / total_weight});
+  }
+  return neighbours;
+}
+
+double NeighbourTable::Correction(const Neighbours& neighbours,
+                                  const KernelConfig& config) {
+  double correction = 0;
+  for (const auto& [entry, share] : neighbours) {
+    if (entry->timed == nullptr) {
+      if (entry->block_m == config.tile.m && entry->block_n == config.tile.n)
+        correction -= share * kWinnerCredit;
+      continue;
+    }
+    const ConfigKey key(config);
+    const auto found = std::ranges::lower_bound(
+        entry->errors, key, {}, &std::pair<ConfigKey, double>::first);
+    if (found != entry->errors.end() && found->first == key)
+      correction += share * found->second;
+  }
+  return correction;
+}
+
+const NeighbourTable::Entry* NeighbourTable::Exact(
+    const Problem& problem) const {
+  const auto weight = by_weight_.find(KeyOf(problem));
+  if (weight == by_weight_.end()) return nullptr;
+  for (auto [each, end] =
+           weight->second.entries_by_m.equal_range(problem.shape.m);
+       each != end; ++each) {
+    const Entry& entry = entries_[each->second];
+    if (IsSameWork(entry.timed->problem, problem)) return &entry;
+  }
+  return nullptr;
+}
+
+std::span<const ConfigKey> NeighbourTable::Failures(
+    const Problem& problem) const {
+  const auto weight = by_weight_.find(KeyOf(problem));
+  if (weight == by_weight_.end()) return {};
+  return weight->second.failures;
+}
+
+}  // namespace tileplan::calibrated

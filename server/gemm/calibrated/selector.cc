@@ -1,0 +1,313 @@
+#include "server/gemm/calibrated/selector.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "server/base/error.h"
+#include "server/base/portable_math.h"
+#include "server/gemm/calibrated/explain.h"
+#include "server/gemm/kernels/rules.h"
+#include "server/hardware/profiles.h"
+
+namespace tileplan::calibrated {
+namespace {
+
+using kernels::Candidate;
+
+// A smaller predicted gain over vLLM's default leads away from its tuner's
+// choice as often as toward it.
+constexpr double kDefaultMargin = 1.05;
+// One of these costs about this much less than a unit of work.
+constexpr int64_t kScoresPerWorkUnit = 8;
+
+struct Scored {
+  const Candidate* candidate;
+  const TileWork* work;
+  double predicted_us;
+  double score;
+  const Timing* timing = nullptr;
+};
+
+// Whether a timing is of this candidate, whose unset knobs match anything.
+bool IsTimingOf(const KernelConfig& timed, const KernelConfig& config) {
+  const auto agrees = [](auto x, auto y) { return !x || !y || x == y; };
+  return ConfigKey(timed) == ConfigKey(config) &&
+         agrees(timed.group_size_m, config.group_size_m) &&
+         agrees(timed.kpack, config.kpack) &&
+         agrees(timed.waves_per_eu, config.waves_per_eu) &&
+         agrees(timed.matrix_instr_nonkdim, config.matrix_instr_nonkdim);
+}
+
+KernelConfig WithKnobsOf(const KernelConfig& timed, KernelConfig config) {
+  if (config.group_size_m == 0) config.group_size_m = timed.group_size_m;
+  if (config.kpack == 0) config.kpack = timed.kpack;
+  if (!config.waves_per_eu) config.waves_per_eu = timed.waves_per_eu;
+  if (!config.matrix_instr_nonkdim)
+    config.matrix_instr_nonkdim = timed.matrix_instr_nonkdim;
+  return config;
+}
+
+// One problem's ranking, as it is worked out.
+class Contest {
+ public:
+  Contest(const kernels::Target& target, const Prepared& prepared,
+          const Problem& problem)
+      : target_(target),
+        prepared_(prepared),
+        constants_(prepared.constants->second.values),
+        problem_(problem),
+        routing_(target.kernel, problem),
+        gemms_(CountGemms(target, problem, routing_)),
+        default_(kernels::EngineDefault(target, problem)) {}
+
+  int64_t RoutingWork() const { return routing_.Work(); }
+
+  void Score(const NeighbourTable& table, const Device* board) {
+    const NeighbourTable::Neighbours neighbours =
+        table.Nearest(board, problem_);
+    const std::span<const ConfigKey> failures = table.Failures(problem_);
+    scored_.reserve(prepared_.priced.size() + 1);
+    for (size_t i = 0; i < prepared_.priced.size(); ++i) {
+      const Candidate& candidate = prepared_.menu.offered[i];
+      const ConfigKey key(candidate.config);
+      const bool is_default =
+          !target_.is_nvidia && default_ && ConfigKey(*default_) == key;
+      if (candidate.only_as_default && !is_default) continue;
+      if (std::ranges::binary_search(failures, key)) {
+        failed_.push_back({candidate.index, candidate.config,
+                           "FAILED_WHEN_TIMED",
+                           "failed on this weight when it was timed"});
+        continue;
+      }
+      const double us = Predict(prepared_.priced[i]);
+      const double correction =
+          NeighbourTable::Correction(neighbours, candidate.config);
+      double score = correction == 0 ? us : us * PortableExp(correction);
+      if (is_default) score /= kDefaultMargin;
+      scored_.push_back({&candidate, &prepared_.priced[i].work, us, score});
+    }
+  }
+
+  // Timed candidates score as measured. The others are put on that scale, and
+  // never ahead of the fastest.
+  void UseTimings(const NeighbourTable::Entry& exact, bool may_add) {
+    const std::vector<Timing>& timings = exact.timed->timings;
+    const auto fastest =
+        std::ranges::find_if(timings, [&](const Timing& timing) {
+          return !kernels::CheckLaunch(target_, problem_.format, timing.config);
+        });
+    if (fastest == timings.end()) return;
+    if (may_add && std::ranges::none_of(scored_, [&](const Scored& each) {
+          return IsTimingOf(fastest->config, each.candidate->config);
+        })) {
+      Add(fastest->config);
+    }
+    const double scale = PortableExp(exact.median_error);
+    const double floor_us = std::nextafter(fastest->time_us, HUGE_VAL);
+    for (Scored& each : scored_) {
+      const auto timing = std::ranges::find_if(timings, [&](const Timing& one) {
+        return IsTimingOf(one.config, each.candidate->config);
+      });
+      each.timing = timing == timings.end() ? nullptr : &*timing;
+      each.score = each.timing ? each.timing->time_us
+                               : std::max(each.score * scale, floor_us);
+    }
+  }
+
+  absl::StatusOr<Ranking> Finish(const RankOptions& options) {
+    if (scored_.empty()) return kernels::Menu::NothingLeft(Refused());
+    const auto chosen_end =
+        scored_.begin() + std::min(options.top_k, std::ssize(scored_));
+    std::ranges::partial_sort(scored_,
+                              options.explain ? scored_.end() : chosen_end, {},
+                              [](const Scored& each) {
+                                return std::tuple(each.score, each.predicted_us,
+                                                  each.candidate->index);
+                              });
+    Ranking ranking = {.instruction_type =
+                           InstructionType(problem_.format, target_.arch)};
+    for (const Scored& each : std::span(scored_.begin(), chosen_end))
+      ranking.choices.push_back(MakeChoice(each, options.explain));
+    if (!options.explain) return ranking;
+    for (const Scored& each : std::span(chosen_end, scored_.end()))
+      ranking.rejections.push_back(Loss(each));
+    for (Rejection& refused : Refused())
+      ranking.rejections.push_back(std::move(refused));
+    ranking.engine_default = default_;
+    return ranking;
+  }
+
+ private:
+  double Predict(const Prepared::Priced& priced) {
+    const double row_blocks = routing_.RowBlocks(priced.work.tile.m);
+    double total_us = 0;
+    for (const GemmWork& gemm : gemms_) {
+      const TileCycles cycles =
+          gemm.unaligned.a || gemm.unaligned.b
+              ? PriceTile(priced.work, gemm.unaligned, constants_)
+              : priced.aligned;
+      total_us +=
+          PriceGemm(gemm, priced.work, cycles,
+                    CountGrid(gemm, priced.work, row_blocks), constants_)
+              .total_us;
+    }
+    return total_us;
+  }
+
+  // A config from outside the kernel's space.
+  void Add(KernelConfig config) {
+    config.grid_strategy = GridStrategy::kDataParallel;
+    added_ = {.index = INT32_MAX, .config = config};
+    added_work_ = CountTile(target_, problem_.format, config);
+    scored_.push_back(
+        {&added_, &added_work_,
+         Predict({added_work_, PriceTile(added_work_, {}, constants_)})});
+  }
+
+  Choice MakeChoice(const Scored& scored, bool explain) {
+    const KernelConfig& config = scored.candidate->config;
+    Choice choice = {
+        .candidate_index = scored.candidate->index,
+        .config = kernels::Completed(
+            target_, problem_,
+            scored.timing ? WithKnobsOf(scored.timing->config, config)
+                          : config),
+        .predicted_cycles = scored.predicted_us * Real(target_.core_mhz),
+        .predicted_us = scored.predicted_us,
+        .score = scored.score};
+    if (scored.timing) choice.measured_us = scored.timing->time_us;
+    if (explain) {
+      choice.explanation = Explain(
+          gemms_, *scored.work, routing_.RowBlocks(config.tile.m), constants_);
+      choice.explanation->terms.push_back(
+          {"score_over_time", scored.score / scored.predicted_us});
+    }
+    return choice;
+  }
+
+  Rejection Loss(const Scored& loser) const {
+    const Scored& pick = scored_.front();
+    Rejection loss = {loser.candidate->index, loser.candidate->config, "SLOWER",
+                      "", loser.predicted_us * Real(target_.core_mhz)};
+    const double gap_percent =
+        100 * (loser.predicted_us / pick.predicted_us - 1);
+    if (loser.timing && pick.timing) {
+      loss.message = absl::StrFormat("measured %.1f%% slower than the pick",
+                                     100 * (loser.score / pick.score - 1));
+    } else if (gap_percent > 0) {
+      loss.message =
+          absl::StrFormat("%.1f%% slower than the pick", gap_percent);
+    } else if (loser.score == pick.score) {
+      loss.reason = "LOST_TIE";
+      loss.message = "ties with the pick, which comes earlier";
+    } else {
+      loss.reason = "WEAKER_EVIDENCE";
+      loss.message = absl::StrFormat(
+          "%.1f%% faster by the formula, but the pick was timed, won nearby or "
+          "is the engine's default",
+          std::abs(gap_percent));
+    }
+    return loss;
+  }
+
+  std::vector<Rejection> Refused() const {
+    std::vector<Rejection> refused = failed_;
+    for (const Rejection& each : prepared_.menu.refused) {
+      if (ConfigKey(each.config) != ConfigKey(added_.config))
+        refused.push_back(each);
+    }
+    return refused;
+  }
+
+  const kernels::Target& target_;
+  const Prepared& prepared_;
+  const Constants& constants_;
+  const Problem& problem_;
+  kernels::Routing routing_;
+  const Gemms gemms_;
+  const std::optional<KernelConfig> default_;
+  std::vector<Scored> scored_;
+  std::vector<Rejection> failed_;
+  Candidate added_;
+  TileWork added_work_ = {};
+};
+
+class CalibratedSelector final : public Selector {
+ public:
+  CalibratedSelector(Model& model, const Selection& selection)
+      : model_(model),
+        target_(selection),
+        board_{BoardOf(selection.device), selection.device.figures.cu_count},
+        candidates_(selection.candidates),
+        menu_size_(kernels::MaxMenuSize(selection)) {}
+
+  int64_t CandidateCount() const override {
+    return menu_size_ + (candidates_ ? 0 : 1);
+  }
+
+  int64_t ScoringWork() const override {
+    constexpr int64_t kNeighbourSearchWork = 16;
+    return kNeighbourSearchWork +
+           menu_size_ * (target_.kernel == Kernel::kTritonMoe ? 2 : 1) /
+               kScoresPerWorkUnit;
+  }
+
+  absl::StatusOr<Ranking> Rank(const Problem& problem,
+                               const RankOptions& options,
+                               WorkBudget& budget) override {
+    TILEPLAN_RETURN_IF_ERROR(CheckKernelRuns(target_.kernel, problem));
+    if (format_ != problem.format) {
+      // Cached or not, so that a refusal never depends on earlier requests.
+      TILEPLAN_RETURN_IF_ERROR(
+          budget.Spend(menu_size_, "preparing the candidates for a format"));
+      prepared_ = model_.Prepare(target_, problem.format, candidates_);
+      table_ = &model_.TableFor(board_, target_.kernel, problem.format);
+      format_ = problem.format;
+    }
+    Contest contest(target_, *prepared_, problem);
+    TILEPLAN_RETURN_IF_ERROR(
+        budget.Spend(contest.RoutingWork(), "routing the tokens"));
+    contest.Score(*table_, board_.profile);
+    const NeighbourTable::Entry* exact = table_->Exact(problem);
+    if (exact != nullptr && target_.cu_count == board_.cu_count) {
+      TILEPLAN_RETURN_IF_ERROR(
+          budget.Spend(menu_size_ * std::ssize(exact->errors) / 64,
+                       "looking the timings up"));
+      contest.UseTimings(*exact, /*may_add=*/!candidates_);
+    }
+    absl::StatusOr<Ranking> ranking = contest.Finish(options);
+    if (ranking.ok()) {
+      const auto& [name, set] = *prepared_->constants;
+      ranking->basis = {
+          ModelName::kCalibrated, name,
+          table_->has_timings() ? Evidence::kUserTimings : set.evidence};
+    }
+    return ranking;
+  }
+
+  absl::StatusOr<int64_t> GroupSize(const Problem&, const KernelConfig& config,
+                                    WorkBudget&) override {
+    return std::max(config.group_size_m, 1);
+  }
+
+ private:
+  Model& model_;
+  kernels::Target target_;
+  Board board_;
+  std::optional<CandidateSet> candidates_;
+  int64_t menu_size_;
+  // For the last problem's format.
+  std::optional<GemmFormat> format_;
+  std::shared_ptr<const Prepared> prepared_;
+  const NeighbourTable* table_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Selector> NewCalibratedSelector(Model& model,
+                                                const Selection& selection) {
+  return std::make_unique<CalibratedSelector>(model, selection);
+}
+
+}  // namespace tileplan::calibrated

@@ -1,0 +1,57 @@
+// A named kernel on one device. Nothing here is fitted.
+
+#ifndef TILEPLAN_SERVER_GEMM_KERNELS_TARGET_H_
+#define TILEPLAN_SERVER_GEMM_KERNELS_TARGET_H_
+
+#include <cstdint>
+#include <utility>
+
+#include "server/gemm/selector.h"
+
+namespace tileplan::kernels {
+
+// One CU of an architecture.
+struct Core {
+  Arch arch;
+  int64_t flops_per_cycle[3];  // Dense, for operands of 16, 8 and 4 bits.
+  int64_t register_kib;
+  int64_t max_lane_registers;
+  int64_t max_warps;
+  int64_t lanes;
+  int64_t full_rate_rows;  // Fewer cannot use the fastest instruction.
+};
+
+inline constexpr int64_t kSimdsPerCu = 4;
+inline constexpr int64_t kInstructionSide = 16;
+
+// Whether the architecture has figures of its own. The others borrow those of a
+// relative, which serve for launch limits and not for times.
+bool HasOwnCore(Arch arch);
+
+struct Target {
+  explicit Target(const Selection& selection);  // It names a kernel.
+
+  bool operator==(const Target&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H hash, const Target& t) {
+    return H::combine(std::move(hash), t.kernel, t.arch, t.cu_count,
+                      t.lds_bytes, t.core_mhz, t.memory_gb_per_s,
+                      t.copies_async);
+  }
+
+  Kernel kernel;
+  Arch arch;
+  const Core* core;
+  bool is_nvidia;
+  int64_t cu_count;  // That the kernel may use.
+  int64_t lds_bytes;
+  int64_t core_mhz;
+  int64_t memory_gb_per_s;
+  // Triton then keeps a buffer for every stage, and not one fewer.
+  bool copies_async;
+};
+
+}  // namespace tileplan::kernels
+
+#endif  // TILEPLAN_SERVER_GEMM_KERNELS_TARGET_H_

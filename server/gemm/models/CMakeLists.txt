@@ -1,0 +1,1 @@
+tileplan_library(models SOURCES models.cc PUBLIC tileplan_gemm PRIVATE tileplan_calibrated tileplan_origami)

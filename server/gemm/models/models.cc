@@ -1,0 +1,65 @@
+#include "server/gemm/models/models.h"
+
+#include <mutex>
+#include <optional>
+
+#include "server/base/digest.h"
+#include "server/base/error.h"
+#include "server/base/file.h"
+#include "server/gemm/calibrated/calibration_json.h"
+#include "server/gemm/calibrated/model.h"
+#include "server/gemm/origami/model.h"
+
+namespace tileplan {
+
+struct Models::Parts {
+  // Made on first use, as reading the built-in data takes milliseconds.
+  calibrated::Model& Calibrated(const calibrated::Calibration& user = {}) {
+    std::call_once(
+        made, [&] { calibrated.emplace(Merged(calibrated::BuiltIn(), user)); });
+    return *calibrated;
+  }
+
+  origami::Model origami;
+  std::once_flag made;
+  std::optional<calibrated::Model> calibrated;
+};
+
+Models::Models() : parts_(std::make_unique<Parts>()) {}
+
+Models::~Models() = default;
+
+absl::StatusOr<std::shared_ptr<Models>> Models::Calibrated(
+    absl::string_view text) {
+  TILEPLAN_ASSIGN_OR_RETURN(const calibrated::Calibration user,
+                            calibrated::ParseCalibration(text));
+  auto models = std::make_shared<Models>();
+  models->parts_->Calibrated(user);
+  models->digest_ = Sha256(ToJson(user));
+  return models;
+}
+
+absl::StatusOr<std::shared_ptr<Models>> Models::CalibratedByFile(
+    const std::string& path) {
+  const absl::StatusOr<std::string> text =
+      ReadFile(path, calibrated::kMaxCalibrationBytes);
+  auto models = text.ok() ? Calibrated(*text) : text.status();
+  if (models.ok()) return models;
+  return InFile("calibration file", path, models.status());
+}
+
+absl::StatusOr<std::unique_ptr<Selector>> Models::NewSelector(
+    const Selection& selection) {
+  if (selection.model == ModelName::kCalibrated && !selection.kernel) {
+    return InvalidField("kernel",
+                        "is unset, but the calibrated model is of particular "
+                        "kernels; name one, such as triton");
+  }
+  if (selection.kernel && selection.model != ModelName::kOrigami &&
+      kernels::HasOwnCore(selection.device.arch)) {
+    return parts_->Calibrated().NewSelector(selection);
+  }
+  return parts_->origami.NewSelector(selection);
+}
+
+}  // namespace tileplan
