@@ -1,0 +1,132 @@
+"""The command line."""
+
+import argparse
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tileplan.tune import presets
+from tileplan.tune.machine import ENGINES, OWN_KERNELS
+from tileplan.tune.plan import DTYPES, Shape, TuneError
+
+_DEFAULT_TOP_K = 4
+_WEIGHT_FLAGS = ("dtype", "scale_block", "experts", "experts_per_token", "local_experts", "ungated")
+_PLANNING_FLAGS = (
+    *("dense", "moe", "preset", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
+    *("server", "device", "cu_count", "triton_version", "write_list", "bundle"),
+)
+_TIMING_FLAGS = ("out", "kernels", "timeout", "retry_failed")
+_EXAMPLES = """examples:
+  %(prog)s --dense 4096x4096 --tokens 1,16,256
+  %(prog)s --moe 256x7168 --experts 256 --experts-per-token 8 --dtype fp8 --scale-block 128
+  %(prog)s --preset three-models --device mi300x --bundle tune.pyz"""
+
+
+def _count(text: str) -> int:
+    if not (text.strip().isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _counts(text: str) -> list[int]:
+    return [_count(each) for each in text.split(",")]
+
+
+def _weight(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d+)x(\d+)", text.lower())):
+        raise argparse.ArgumentTypeError(f"{text!r} is not two sizes, as in 4096x7168")
+    return _count(sides[1]), _count(sides[2])
+
+
+def _parser(prog: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=prog,
+        description="Times Triton configs on this GPU, for `tileplan calibrate` and `evaluate`.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument_group("shapes, as one rank holds them").add_argument
+    add("--dense", type=_weight, nargs="+", action="extend", metavar="NxK", help="outputs x inputs")
+    add("--moe", type=_weight, nargs="+", action="extend", metavar="IxH", help="width x hidden")
+    add("--preset", choices=presets.PRESETS, help="real models at tp 8; implies --all")
+    tokens = ",".join(map(str, presets.TOKENS))
+    add("--tokens", type=_counts, metavar="M,...", help=f"default: {tokens}")
+    add("--dtype", choices=DTYPES, help="of both operands; default: bf16")
+    add("--scale-block", type=_count, metavar="N", help="the side of an fp8 scale block")
+    add("--experts", type=_count, metavar="N", help="on all ranks together")
+    add("--experts-per-token", type=_count, metavar="N")
+    add("--local-experts", type=_count, metavar="N", help="under expert parallelism")
+    add("--ungated", action="store_true", help="the experts have no gate projection")
+
+    planning = parser.add_argument_group("choosing configs")
+    add = planning.add_mutually_exclusive_group().add_argument
+    add("--top-k", type=_count, metavar="N", help="the best N (4), and the engine's default")
+    add("--all", action="store_true", help="the kernel's whole space")
+    add = planning.add_argument
+    add("--server", metavar="ADDRESS", help="default: TILEPLAN_SERVER, else a local one")
+    add("--device", metavar="PROFILE", help="default: TILEPLAN_DEVICE, else torch's GPU")
+    add("--cu-count", type=_count, metavar="N", help="where it differs from --device's")
+    add("--triton-version", metavar="X.Y.Z", help="default: the one installed")
+
+    add = parser.add_argument_group("timing on another machine").add_argument
+    add("--write-list", type=Path, metavar="FILE", help="write the configs as JSON, and stop")
+    add("--bundle", type=Path, metavar="FILE.pyz", help="the same, with this program around them")
+    add("--from-list", type=Path, metavar="FILE", help="time these configs, with no server")
+
+    add = parser.add_argument_group("timing").add_argument
+    add("--out", type=Path, metavar="FILE", help="the CSV to add to; default: timings.csv")
+    add("--kernels", choices=(*ENGINES, OWN_KERNELS), help="default: the first that is installed")
+    add("--timeout", type=_count, metavar="S", help="for each config; default: 300")
+    add("--retry-failed", action="store_true", help="try again what the CSV records as failed")
+    return parser
+
+
+def parse(argv: Sequence[str] | None, is_bundle: bool = False) -> argparse.Namespace:
+    """Adds `shapes`, and leaves `top_k` None for the whole space."""
+    parser = _parser("python tune.pyz" if is_bundle else "python -m tileplan.tune")
+    args = parser.parse_args(argv)
+    try:
+        if is_bundle or args.from_list:
+            _refuse(args, _PLANNING_FLAGS, "the list already fixes the shapes and configs")
+        else:
+            args.shapes = _shapes(args)
+        if args.write_list or args.bundle:
+            _refuse(args, _TIMING_FLAGS, "nothing is timed now; give it on the GPU machine")
+        if args.cu_count and not args.device:
+            raise TuneError("--cu-count needs --device, for the other figures")
+    except TuneError as error:
+        parser.exit(2, f"tileplan.tune: {error}\n")
+    if not (args.top_k or args.all or args.preset):
+        args.top_k = _DEFAULT_TOP_K
+    args.out = args.out or Path("timings.csv")
+    args.timeout = args.timeout or 300
+    return args
+
+
+def _refuse(args: argparse.Namespace, names: Sequence[str], reason: str) -> None:
+    for name in names:
+        if getattr(args, name):
+            raise TuneError(f"--{name.replace('_', '-')} has no effect: {reason}")
+
+
+def _shapes(args: argparse.Namespace) -> list[Shape]:
+    if not (args.dense or args.moe or args.preset):
+        raise TuneError("give --dense, --moe, --preset or --from-list; --help has examples")
+    if not (args.dense or args.moe):
+        _refuse(args, _WEIGHT_FLAGS, "a preset has its own")
+    if not args.moe:
+        _refuse(args, _WEIGHT_FLAGS[2:], "it describes the weights of --moe")
+    elif not (args.experts and args.experts_per_token):
+        raise TuneError("--moe needs --experts and --experts-per-token")
+    types = args.dtype or "bf16", args.scale_block or 0
+    # Holding every expert is no expert parallelism, and must not be filed as another problem.
+    local = args.local_experts if args.local_experts != args.experts else None
+    routing = args.experts, args.experts_per_token, local or 0, args.ungated
+    weights = [
+        *presets.PRESETS.get(args.preset, ()),
+        *(Shape(1, n, k, *types) for n, k in args.dense or ()),
+        *(Shape(1, n, k, *types, *routing) for n, k in args.moe or ()),
+    ]
+    tokens = args.tokens or presets.TOKENS
+    return list(dict.fromkeys(dataclasses.replace(w, m=m) for w in weights for m in tokens))

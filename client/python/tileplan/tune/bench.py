@@ -1,0 +1,81 @@
+"""Checks and times one config after another, in the worker process."""
+
+import functools
+import os
+import time
+
+import torch
+import triton
+
+from tileplan.tune.launchers import installed_kernels, load_launcher
+from tileplan.tune.machine import OWN_KERNELS, Gpu, Machine
+from tileplan.tune.operands import Matrix, Storage
+from tileplan.tune.plan import Config, Shape, TuneError
+from tileplan.tune.results import Outcome
+from tileplan.tune.timing import Timer
+from tileplan.tune.workloads import Workload, make_workload
+
+# Of the largest output. Rounding to bf16 costs up to 0.4%, and Hopper sums FP8 in fewer bits.
+_TOLERANCE = 0.02
+_MOST_COPIES = 32
+_MEMORY_SHARE_FOR_COPIES = 0.5
+
+
+def find_gpu() -> Gpu | None:
+    """None in Triton's interpreter."""
+    if os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y"):
+        return None
+    if not torch.cuda.is_available():
+        raise TuneError(
+            f"torch {torch.__version__} sees no GPU. To time on another machine, use --bundle"
+        )
+    gpu = torch.cuda.get_device_properties(torch.cuda.current_device())
+    arch = gpu.gcnArchName.partition(":")[0] if torch.version.hip else f"sm{gpu.major}{gpu.minor}"
+    return Gpu(gpu.name, arch, gpu.multi_processor_count)
+
+
+class Bench:
+    def __init__(self, kernels: str | None) -> None:
+        gpu = find_gpu()
+        self.machine = Machine(gpu, triton.__version__, kernels or installed_kernels())
+        names = {OWN_KERNELS, self.machine.kernels}
+        self._launchers = {name: load_launcher(name) for name in names}
+        self._storage = Storage.on("cuda", gpu.arch) if gpu else Storage.on("cpu", None)
+        self._timer = Timer("cuda") if gpu else None
+        self._workload: Workload | None = None
+        self._copies: list[list[Matrix]] = []
+
+    def measure(self, shape: Shape, config: Config) -> Outcome:
+        workload = self._workload_of(shape)
+        launch = workload.prepare(config)
+        if not (error := workload.error(launch)) <= _TOLERANCE:
+            return Outcome(failure=f"wrong result: off by {error:.0%} of the largest output")
+        if self._timer is None:
+            started = time.perf_counter()
+            launch(workload.weights)
+            return Outcome(1e6 * (time.perf_counter() - started), 1)
+        # Copied only now, so that the check's own tensors have been counted as in use.
+        self._copies = self._copies or _copies_of(workload.weights)
+        return self._timer.time([functools.partial(launch, each) for each in self._copies])
+
+    def is_usable(self) -> bool:
+        """After a bad memory access, every later call in the process fails."""
+        try:
+            return float(torch.ones(1, device=self._storage.device).sum()) == 1
+        except RuntimeError:
+            return False
+
+    def _workload_of(self, shape: Shape) -> Workload:
+        if self._workload is None or self._workload.shape != shape:
+            self._workload, self._copies = None, []  # Two shapes may not fit together.
+            torch.cuda.empty_cache()
+            launcher = self._launchers[self.machine.variant(shape)]
+            self._workload = make_workload(shape, self._storage, launcher)
+        return self._workload
+
+
+def _copies_of(weights: list[Matrix]) -> list[list[Matrix]]:
+    free_bytes, _ = torch.cuda.mem_get_info()
+    fitting = int(free_bytes * _MEMORY_SHARE_FOR_COPIES) // sum(each.size_bytes for each in weights)
+    clone_count = min(_MOST_COPIES - 1, fitting)
+    return [weights, *([each.clone() for each in weights] for _ in range(clone_count))]

@@ -1,0 +1,90 @@
+"""`python -m tileplan.tune`: gets a plan, then writes it down or times it."""
+
+import argparse
+import functools
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import closing
+
+from tileplan.tune import arguments
+from tileplan.tune.bundle import write_bundle
+from tileplan.tune.plan import Plan, TuneError
+from tileplan.tune.results import Results
+from tileplan.tune.sweep import Sweep, duration
+from tileplan.tune.worker import Worker, open_bench
+
+_INTERRUPTED = 130
+_CAUSES_SHOWN = 5
+
+
+def main(argv: Sequence[str] | None = None, bundled_list: bytes | None = None) -> None:
+    args = arguments.parse(argv, is_bundle=bundled_list is not None)
+    try:
+        plan = _get_plan(args, bundled_list)
+        if args.write_list or args.bundle:
+            _write(plan, args)
+        else:
+            _time(plan, args)
+    except (TuneError, OSError) as error:
+        sys.exit(f"tileplan.tune: {error}")
+    except KeyboardInterrupt:
+        print("tileplan.tune: interrupted; the same command resumes", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
+
+
+def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
+    if args.from_list:
+        return Plan.from_json(args.from_list.read_bytes(), str(args.from_list))
+    if bundled_list is not None:
+        return Plan.from_json(bundled_list, "the bundle's list")
+    from tileplan.tune.planning import make_plan  # A bundle has no client to import.
+
+    return make_plan(
+        args.shapes,
+        args.top_k,
+        server=args.server,
+        device=args.device,
+        cu_count=args.cu_count,
+        triton_version=args.triton_version,
+    )
+
+
+def _write(plan: Plan, args: argparse.Namespace) -> None:
+    print(f"{plan.config_count} configs of {len(plan.jobs)} problems, for {plan.target.device}.")
+    if args.write_list:
+        args.write_list.write_text(plan.to_json())
+        name = shlex.quote(args.write_list.name)
+        print(f"On the GPU machine, run: python -m tileplan.tune --from-list {name}")
+    if args.bundle:
+        write_bundle(plan, args.bundle)
+        print(f"On the GPU machine, run: python {shlex.quote(args.bundle.name)}")
+
+
+def _time(plan: Plan, args: argparse.Namespace) -> None:
+    started = time.monotonic()
+    with closing(Worker(functools.partial(open_bench, args.kernels), args.timeout)) as worker:
+        machine = worker.machine
+        for doubt in machine.check(plan.target):
+            print(f"tileplan.tune: warning: {doubt}", file=sys.stderr)
+        with closing(Results(args.out, interpreted=machine.gpu is None)) as results:
+            place = machine.gpu.name if machine.gpu else "Triton's interpreter"
+            print(f"Timing {machine.kernels}'s kernels on {place}, into {args.out}", flush=True)
+            sweep = Sweep(plan, worker, results, args.retry_failed)
+            sweep.run()
+    failed_count = sweep.failures.total()
+    known_count = plan.config_count - sweep.timed_count - failed_count
+    print(
+        f"Tuning took {duration(time.monotonic() - started)}: {sweep.timed_count} configs timed, "
+        f"{failed_count} failed, {known_count} already in the file."
+    )
+    for cause, count in sweep.failures.most_common(_CAUSES_SHOWN):
+        print(f"  {count} failed: {cause}")
+    if sweep.untimed_job_count:
+        raise TuneError(
+            f"{sweep.untimed_job_count} of {len(plan.jobs)} problems have no time; "
+            f"{args.out} has the causes, and --retry-failed tries them again"
+        )
+    if machine.gpu:
+        print(f"Next: tileplan evaluate {shlex.quote(str(args.out))}")

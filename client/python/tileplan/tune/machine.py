@@ -1,0 +1,54 @@
+"""What the worker found on this machine, and whether a plan suits it."""
+
+import re
+from dataclasses import dataclass
+
+from tileplan.tune.plan import Shape, Target, TuneError
+
+OWN_KERNELS = "tileplan"
+ENGINES = ("vllm", "sglang")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    arch: str
+    cu_count: int
+
+
+@dataclass(frozen=True)
+class Machine:
+    # None in Triton's interpreter.
+    gpu: Gpu | None
+    triton_version: str
+    kernels: str
+
+    def variant(self, shape: Shape) -> str:
+        """Whose kernel runs. The engines have no tunable one for a plain dense GEMM."""
+        return self.kernels if shape.experts or shape.scale_block else OWN_KERNELS
+
+    def check(self, target: Target) -> list[str]:
+        """Refuses a GPU whose times would be filed under another's name. Returns lesser doubts."""
+        if self.gpu is None:
+            return ["these are the interpreter's times, which say nothing of any GPU"]
+        found = f"this GPU is {self.gpu.name} ({self.gpu.arch}, {self.gpu.cu_count} CUs)"
+        planned = f"the plan is for {target.device} ({target.arch}, {target.cu_count} CUs)"
+        if self.gpu.arch != target.arch:
+            raise TuneError(f"{found}, but {planned}; plan again with this GPU's --device")
+        if self.gpu.cu_count != target.cu_count:
+            raise TuneError(
+                f"{found}, but {planned}; plan again with this GPU's --device, "
+                f"and --cu-count {self.gpu.cu_count} if it has no profile of its own"
+            )
+        doubts = []
+        # Boards such as the MI300X and MI325X differ only in their memory.
+        board = re.match(r"[a-z]*\d*", target.device.lower())
+        if board and board[0] not in self.gpu.name.lower():
+            doubts.append(f"{found}, and its times will be filed under {target.device}")
+        version = target.triton_version
+        if version and version.split(".")[:2] != self.triton_version.split(".")[:2]:
+            doubts.append(
+                f"the plan is for Triton {version} and this is {self.triton_version}, "
+                "so some configs may not fit in shared memory"
+            )
+        return doubts

@@ -1,0 +1,94 @@
+"""tileplan.tune's flags, and the lists that it gets from a live server."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tileplan.tune import arguments, cli
+from tileplan.tune.plan import Plan, Shape, Target
+from tileplan.tune.planning import problem_of
+
+EXPERTS = "--moe 256x7168 --experts 256 --experts-per-token 8"
+
+
+@pytest.fixture
+def plan(client, tmp_path):
+    def write(flags):
+        path = tmp_path / "list.json"
+        cli.main([*flags.split(), "--write-list", str(path)])
+        return Plan.from_json(path.read_text(), "list")
+
+    return write
+
+
+def test_flags_become_shapes():
+    flags = "--dense 64x128 64X128 --tokens 1,32 --dtype fp8 --scale-block 128 --local-experts 256"
+    assert arguments.parse(f"{EXPERTS} {flags}".split()).shapes == [
+        Shape(1, 64, 128, "fp8", 128),
+        Shape(32, 64, 128, "fp8", 128),
+        Shape(1, 256, 7168, "fp8", 128, experts=256, topk=8),
+        Shape(32, 256, 7168, "fp8", 128, experts=256, topk=8),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("", "give --dense, --moe, --preset or --from-list"),
+        ("--dense 4096", "'4096' is not two sizes"),
+        ("--dense 8x8 --tokens 1,0", "'0' is not a whole number above 0"),
+        ("--dense 8x4294967296", "k is 4294967296"),
+        ("--dense 8x8 --scale-block 128", "a scale block needs fp8"),
+        ("--dense 8x8 --ungated", "--ungated has no effect"),
+        ("--dense 8x8 --top-k 2 --all", "not allowed with"),
+        ("--dense 8x8 --cu-count 114", "--cu-count needs --device"),
+        ("--dense 8x8 --bundle t.pyz --out t.csv", "--out has no effect"),
+        ("--moe 8x8", "--moe needs --experts"),
+        ("--moe 8x8 --experts 4 --experts-per-token 5", "experts per token is 5"),
+        (f"{EXPERTS} --local-experts 257", "257 local experts are more than all 256"),
+        (f"{EXPERTS} --moe 192x4096 --dtype fp8 --scale-block 128", "would split a scale block"),
+        ("--preset three-models --dtype fp8", "--dtype has no effect"),
+        ("--from-list list.json --tokens 4", "--tokens has no effect"),
+    ],
+)
+def test_bad_flags_are_named(flags, cause, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        arguments.parse(flags.split())
+    assert cause in capsys.readouterr().err
+
+
+def test_a_list_holds_the_best_four_and_the_default(plan, client):
+    written = plan(f"{EXPERTS} --dtype fp8 --scale-block 128 --tokens 65 --triton-version 3.9.0")
+    assert written.target == Target("mi300x", "gfx942", 304, "3.9.0")
+    [job] = written.jobs
+    pick = client.select_kernel(problem_of(job.shape), kernel="triton_moe")
+    assert (len(job.ranked), job.ranked[0]) == (4, pick.config.triton_options())
+    tile = {"BLOCK_SIZE_M": 64, "BLOCK_SIZE_N": 128, "BLOCK_SIZE_K": 128, "GROUP_SIZE_M": 32}
+    assert job.default.items() >= tile.items()
+    assert job.default in job.configs
+
+
+def test_a_board_with_no_profile_keeps_its_own_cu_count(plan):
+    target = plan("--dense 64x64 --tokens 1 --device h100 --cu-count 114").target
+    assert (target.device, target.arch, target.cu_count) == ("h100", "sm90", 114)
+
+
+@pytest.mark.parametrize("device", ["mi300x", "mi355x", "h100"])
+def test_the_preset_sweeps_whole_spaces(plan, device):
+    jobs = plan(f"--preset three-models --tokens 1,8192 --device {device}").jobs
+    kinds = {(bool(job.shape.experts), job.shape.scale_block) for job in jobs}
+    assert kinds == {(False, 0), (False, 128), (True, 0), (True, 128)}
+    assert min(len(job.ranked) for job in jobs) > 8
+
+
+def test_the_servers_refusal_is_passed_on(plan):
+    with pytest.raises(SystemExit, match=r"mi999.*the profiles are"):
+        plan("--dense 64x64 --device mi999")
+
+
+def test_a_bundle_needs_no_installed_package(client, tmp_path):
+    cli.main(["--dense", "64x64", "--bundle", str(tmp_path / "tune.pyz")])
+    bare_python = [sys.executable, "-I", "-S"]
+    ran = subprocess.run([*bare_python, "tune.pyz"], cwd=tmp_path, capture_output=True, text=True)
+    assert "timing needs torch and Triton: No module named 'torch'" in ran.stderr

@@ -1,0 +1,93 @@
+"""The timing method on a simulated GPU, and the routing of tokens."""
+
+import contextlib
+import functools
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from tileplan.tune import routing
+from tileplan.tune.plan import Shape
+from tileplan.tune.timing import Timer
+
+
+class SimulatedGpu:
+    """A launch from Python costs 50 us and a replay 8. Cached weights halve a kernel's time."""
+
+    def __init__(self):
+        self.now_us, self.cached, self.capturing = 0.0, set(), None
+
+    def launch(self, weights, kernel_us):
+        if self.capturing is None:
+            self.now_us += 50
+            self._run([(weights, kernel_us)])
+        else:
+            self.capturing.append((weights, kernel_us))
+
+    def _run(self, kernels):
+        for weights, kernel_us in kernels:
+            self.now_us += kernel_us / 2 if weights in self.cached else kernel_us
+            self.cached.add(weights)
+
+    def evict(self):
+        self.now_us += 300
+        self.cached.clear()
+
+    def CUDAGraph(self):
+        def replay():
+            self.now_us += 8
+            self._run(graph.kernels)
+
+        graph = SimpleNamespace(kernels=[], replay=replay)
+        return graph
+
+    @contextlib.contextmanager
+    def graph(self, graph):
+        self.capturing = graph.kernels
+        yield
+        self.capturing = None
+
+    def Event(self, enable_timing):
+        event = SimpleNamespace(elapsed_time=lambda end: (end.at_us - event.at_us) / 1000)
+        event.record = lambda: setattr(event, "at_us", self.now_us)
+        return event
+
+    def synchronize(self):
+        pass
+
+
+@pytest.mark.parametrize(("kernel_us", "error"), [(5, 0.06), (100, 0.005), (40_000, 0.001)])
+def test_times_are_cold_and_free_of_overhead(kernel_us, error, monkeypatch):
+    gpu = SimulatedGpu()
+    monkeypatch.setattr(torch, "cuda", gpu)
+    monkeypatch.setattr(torch, "zeros", lambda *_, **__: SimpleNamespace(sum=gpu.evict))
+    launches = [functools.partial(gpu.launch, copy, kernel_us) for copy in range(32)]
+    assert Timer("cuda").time(launches).time_us == pytest.approx(kernel_us, rel=error)
+    assert gpu.now_us < 300_000
+
+
+@pytest.mark.parametrize(("m", "usual_pairs"), [(1, 1), (4, 4), (64, 64)])
+def test_a_rank_gets_its_usual_share_of_the_pairs(m, usual_pairs):
+    ids = routing.route(Shape(m, 8, 8, experts=128, topk=8, local_experts=16))
+    assert (ids != routing.REMOTE).sum() == usual_pairs
+    assert ids.max() < 16
+
+
+def test_a_rank_always_has_some_work():
+    ids = routing.route(Shape(1, 8, 8, experts=4096, topk=1, local_experts=1))
+    assert ids.tolist() == [[0]]
+
+
+@pytest.mark.parametrize(
+    ("keep_remote", "pairs", "experts", "used_rows"),
+    [
+        (False, [1, 6, 0, 2, 4, 5, 6, 6, 6], [0, 2, 2, -1, -1], 6),
+        (True, [3, 6, 1, 6, 0, 2, 4, 5, 6], [-1, 0, 2, 2, -1], 8),
+    ],
+)
+def test_pairs_are_sorted_into_padded_blocks(keep_remote, pairs, experts, used_rows):
+    ids = torch.tensor([[2, 0], [2, routing.REMOTE], [2, 2]])
+    blocks = routing.sorted_blocks(ids, block_m=2, bin_count=3, keep_remote=keep_remote)
+    assert (blocks.pairs.tolist(), blocks.experts.tolist()) == (pairs, experts)
+    assert blocks.used_rows.tolist() == [used_rows]
