@@ -1,0 +1,197 @@
+"""Runs real vLLM, SGLang and Triton on a machine with no GPU, by faking the hardware queries.
+
+Engines cache the device, so each (engine, arch) needs a process of its own, which `run` starts.
+In it a launch compiles, meets Triton's check of shared memory, and does nothing. With
+`interpret`, a launch computes on CPU tensors instead.
+"""
+
+import importlib.machinery
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest import mock
+
+
+class Board(NamedTuple):
+    profile: str
+    name: str
+    pci_id: str
+    cu_count: int
+    shared_bytes: int
+    capability: tuple[int, int]
+
+
+BOARDS = {
+    "gfx942": Board("mi300x", "AMD Instinct MI300X", "0x74a1", 304, 65536, (9, 4)),
+    "gfx950": Board("mi355x", "AMD Instinct MI355X", "0x75a3", 256, 163840, (9, 5)),
+    "sm90": Board("h100", "NVIDIA H100 80GB HBM3", "0x2330", 132, 232448, (9, 0)),
+}
+# These keep the engines off the network, and from compiling C++ as they load.
+_QUIET = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_OFFLINE": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "TVM_FFI_DISABLE_TORCH_C_DLPACK": "1",
+    "OMP_NUM_THREADS": "1",
+}
+_PATIENCE_S = 900
+
+# Set by `install`.
+engine = arch = None
+
+
+class Finished(NamedTuple):
+    value: object
+    log: str
+
+
+def environment(engine, arch, interpret=False, **variables):
+    """For a process that will call `install`. Without the developer's own settings."""
+    prefixes = ("TILEPLAN_", "VLLM_", "SGLANG_", "TRITON_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
+    cache = Path(sys.prefix) / "triton-cache"
+    fakes = {"FAKE_ENGINE": engine, "FAKE_ARCH": arch, "TRITON_INTERPRET": int(interpret)}
+    chosen = {"TRITON_CACHE_DIR": cache} | fakes | variables
+    return kept | _QUIET | {name: str(value) for name, value in chosen.items()}
+
+
+def run(engine, arch, function, *args, interpret=False, **variables):
+    """Calls `function(*args)` in a new process, with `variables` in its environment.
+
+    `engine` is "vllm", "sglang", or "tileplan" for Triton alone. The function must be at the top
+    level of a module in this folder other than a test file, as it travels by name.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        call = Path(folder) / "call"
+        call.write_bytes(pickle.dumps((function, args)))
+        process = subprocess.run(
+            [sys.executable, __file__, call],
+            env=environment(engine, arch, interpret, **variables),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=_PATIENCE_S,
+        )
+        assert process.returncode == 0, process.stdout[-8000:]
+        return Finished(pickle.loads(call.read_bytes()), process.stdout)
+
+
+def install():
+    """Fakes what `environment` named. Call it before anything imports an engine."""
+    global engine, arch
+    engine, arch = os.environ["FAKE_ENGINE"], os.environ["FAKE_ARCH"]
+    if engine != "tileplan":
+        _load_torchvision()
+    _fake_torch(BOARDS[arch])
+    _fake_triton(BOARDS[arch])
+    if engine == "vllm":
+        _fake_for_vllm(BOARDS[arch])
+    elif engine == "sglang":
+        _fake_module("sgl_kernel")
+        if "FAKE_EARLY" not in os.environ:
+            publish_sglang_settings()
+
+
+def _fake_module(name):
+    module = mock.MagicMock(__spec__=importlib.machinery.ModuleSpec(name, None), __path__=[])
+    sys.modules[name] = module
+    return module
+
+
+def _load_torchvision():
+    """Its CUDA library cannot load, so the operators that it would define are declared here."""
+    import torch
+
+    for name in ("nms", "qnms"):
+        torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
+    import torch._dynamo
+    import torchvision  # noqa: F401
+
+
+def _fake_torch(board):
+    import torch
+
+    is_amd = arch.startswith("gfx")
+    torch.version.hip, torch.version.cuda = ("7.2.0", None) if is_amd else (None, "13.0")
+    properties = SimpleNamespace(
+        name=board.name,
+        gcnArchName=f"{arch}:sramecc+:xnack-" if is_amd else board.name,
+        major=board.capability[0],
+        minor=board.capability[1],
+        multi_processor_count=board.cu_count,
+        shared_memory_per_block=board.shared_bytes if is_amd else 49152,
+        total_memory=80 << 30,
+        warp_size=64 if is_amd else 32,
+    )
+    if not is_amd:
+        properties.shared_memory_per_block_optin = board.shared_bytes
+        properties.shared_memory_per_multiprocessor = board.shared_bytes + 1024
+    torch.cuda.get_device_properties = lambda *_, **__: properties
+    torch.cuda.get_device_name = lambda *_, **__: board.name
+    torch.cuda.get_device_capability = lambda *_, **__: board.capability
+    torch.cuda.current_device = lambda: 0
+    # SGLang otherwise takes its defaults for other platforms, silently.
+    torch.cuda.is_available = lambda: True
+
+
+def _fake_triton(board):
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    is_amd = arch.startswith("gfx")
+    target = GPUTarget("hip", arch, 64) if is_amd else GPUTarget("cuda", int(arch[2:]), 32)
+    driver = mock.MagicMock(get_current_device=lambda: 0, get_current_target=lambda: target)
+    driver.utils.get_device_properties = lambda _: {"max_shared_mem": board.shared_bytes}
+    driver.utils.load_binary = lambda *_: (0, 0, 0, 0, 1024)
+    driver.launcher_cls = lambda *_: lambda *_: None
+    triton.runtime.driver.set_active(driver)
+    # vLLM switches Triton off unless exactly one driver is active.
+    triton.backends.backends["amd" if is_amd else "nvidia"].driver.is_active = lambda: True
+
+
+def _fake_for_vllm(board):
+    if arch.startswith("gfx"):
+        amdsmi = _fake_module("amdsmi")
+        amdsmi.amdsmi_get_processor_handles = lambda: [0]
+        amdsmi.amdsmi_get_gpu_asic_info = lambda _: {
+            "device_id": board.pci_id,
+            "market_name": board.name,
+            "target_graphics_version": arch,
+        }
+    else:
+        import torch
+
+        _fake_module("vllm._C_stable_libtorch")
+        for kind in ("fp8", "block_fp8"):
+            setattr(torch.ops._C, f"cutlass_scaled_mm_supports_{kind}", lambda _: False)
+        nvml = _fake_module("vllm.third_party.pynvml")
+        nvml.nvmlDeviceGetCount = lambda: 1
+        nvml.nvmlDeviceGetName = lambda _: board.name
+        nvml.nvmlDeviceGetCudaComputeCapability = lambda _: board.capability
+        import vllm.third_party  # noqa: F401
+    from vllm.platforms import current_platform
+
+    # vLLM swallows a failure to detect the GPU, and carries on with other kernels.
+    assert current_platform.get_device_capability() == board.capability
+
+
+def publish_sglang_settings():
+    """Its lookups read the server's arguments. `install` does this unless FAKE_EARLY is set."""
+    from sglang.srt.runtime_context import get_context
+
+    get_context().override_server_args().install()
+
+
+if __name__ == "__main__":
+    import fake_gpu  # The functions that are called import it by this name.
+
+    fake_gpu.install()
+    call = Path(sys.argv[1])
+    function, args = pickle.loads(call.read_bytes())
+    call.write_bytes(pickle.dumps(function(*args)))
