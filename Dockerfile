@@ -6,7 +6,7 @@ FROM ${BASE} AS build
 # A ROCm base has HIP's headers already, and the distribution's would clash.
 RUN apt-get update && apt-get install -y --no-install-recommends \
       g++ cmake ninja-build pkg-config libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev libabsl-dev \
-      grpc-proto nlohmann-json3-dev libcli11-dev libssl-dev libcsv-dev libcminpack-dev \
+      grpc-proto nlohmann-json3-dev libcli11-dev libre2-dev libssl-dev libcsv-dev libcminpack-dev \
       $(test -d /opt/rocm/include/hip || echo libamdhip64-dev)
 WORKDIR /src
 COPY CMakeLists.txt ./

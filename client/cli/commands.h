@@ -77,6 +77,14 @@ struct ShardFlags {
   UnevenFlags uneven;
 };
 
+struct LearnFlags {
+  std::vector<std::string> paths;
+  bool cross_validate = false;
+  std::string output = "calibration.json";
+  bool refit = false;
+  bool from_scratch = false;
+};
+
 // Whether a failure is the lack of an answer, and not a refusal.
 inline bool IsUnanswered(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
@@ -87,6 +95,8 @@ absl::Status LoadCalibration(CommonFlags& common);
 absl::Status RunDevices(const CommonFlags& common);
 absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags);
 absl::Status RunShard(const CommonFlags& common, const ShardFlags& flags);
+absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags);
+absl::Status RunCalibrate(const CommonFlags& common, const LearnFlags& flags);
 absl::Status RunHealth(const CommonFlags& common);
 
 }  // namespace tileplan::cli

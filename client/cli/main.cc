@@ -174,6 +174,51 @@ CLI::App* AddShard(CLI::App& parent, ShardFlags& flags) {
   return &app;
 }
 
+CLI::App* AddLearner(CLI::App& parent, const std::string& name,
+                     const std::string& purpose, CommonFlags& common,
+                     LearnFlags& flags) {
+  CLI::App* app = parent.add_subcommand(name, purpose);
+  app->add_option("data", flags.paths,
+                  "Measurement files in CSV, or folders of them")
+      ->required();
+  app->add_flag("--json", common.json, "Print the figures as JSON");
+  return app;
+}
+
+CLI::App* AddEvaluate(CLI::App& parent, CommonFlags& common,
+                      LearnFlags& flags) {
+  CLI::App* app =
+      AddLearner(parent, "evaluate",
+                 "Score the cost models against measurements", common, flags);
+  app->footer(
+      "Examples:\n  tileplan evaluate timings.csv\n  tileplan evaluate "
+      "--cross-validate measurements/");
+  app->add_flag("--cross-validate", flags.cross_validate,
+                "Fit afresh on five folds that share no weight")
+      ->excludes(
+          app->add_option("--calibration", common.calibration,
+                          "Score this file, and not the built-in calibration"));
+  return app;
+}
+
+CLI::App* AddCalibrate(CLI::App& parent, CommonFlags& common,
+                       LearnFlags& flags) {
+  CLI::App* app =
+      AddLearner(parent, "calibrate", "Turn timings into a calibration file",
+                 common, flags);
+  app->footer(
+      "Example:\n  tileplan calibrate timings.csv --output calibration.json");
+  app->add_option("-o,--output", flags.output, "The file to write")
+      ->capture_default_str();
+  CLI::Option* refit =
+      app->add_flag("--refit", flags.refit,
+                    "Also fit the constants, starting from the built-in ones");
+  app->add_flag("--from-scratch", flags.from_scratch,
+                "Fit every set afresh, and write only the constants")
+      ->needs(refit);
+  return app;
+}
+
 void AddCommonFlags(CLI::App& app, CommonFlags& flags) {
   app.option_defaults()->group("Options");
   app.add_option(
@@ -219,6 +264,9 @@ int Main(int argc, char** argv) {
           ->footer("Example:\n  tileplan devices --json");
   CLI::App* select = AddSelect(app, select_flags);
   CLI::App* shard = AddShard(app, shard_flags);
+  LearnFlags learn_flags;
+  CLI::App* evaluate = AddEvaluate(app, common, learn_flags);
+  CLI::App* calibrate = AddCalibrate(app, common, learn_flags);
   CLI::App* health =
       app.add_subcommand("health", "Ask a server whether it is serving")
           ->footer(
@@ -231,6 +279,8 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
+  if (*evaluate) return Finish(RunEvaluate(common, learn_flags));
+  if (*calibrate) return Finish(RunCalibrate(common, learn_flags));
   if (const absl::Status status = LoadCalibration(common); !status.ok())
     return Finish(status);
   if (*devices) return Finish(RunDevices(common));

@@ -15,7 +15,6 @@
   }
 
 namespace tileplan {
-namespace {
 
 template <typename Generated>
 class Dispatching : public Generated::CallbackService {
@@ -49,8 +48,6 @@ struct LayoutService final : Dispatching<v1::LayoutService> {
   TILEPLAN_RPC(PlanCoreRange)
   TILEPLAN_RPC(PlanTenstorrentMatmul)
 };
-
-}  // namespace
 
 struct Services::Parts {
   explicit Parts(DeviceCatalog& devices) : dispatcher(devices) {}

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "nlohmann/json.hpp"
 #include "server/base/error.h"
+#include "server/base/file.h"
 #include "server/hardware/profiles.h"
 
 namespace tileplan::calibrated {
@@ -25,6 +26,7 @@ constexpr char kBuiltInConstants[] =
 #include "constants.inc"
     ;
 constexpr char kBuiltInWinners[] =
+
 #include "winners.inc"
     ;
 
@@ -318,6 +320,14 @@ absl::StatusOr<Calibration> ParseCalibration(absl::string_view text) {
   }
   TILEPLAN_RETURN_IF_ERROR(fields.status());
   return calibration;
+}
+
+absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadFile(path, kMaxCalibrationBytes);
+  absl::StatusOr<Calibration> calibration =
+      text.ok() ? ParseCalibration(*text) : text.status();
+  if (calibration.ok()) return calibration;
+  return InFile("calibration file", path, calibration.status());
 }
 
 // One set or problem to a line, so that two files can be compared.

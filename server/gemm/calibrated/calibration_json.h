@@ -16,6 +16,7 @@ namespace tileplan::calibrated {
 inline constexpr int64_t kMaxCalibrationBytes = 64 << 20;
 
 absl::StatusOr<Calibration> ParseCalibration(absl::string_view text);
+absl::StatusOr<Calibration> ReadCalibration(const std::string& path);
 
 // Equal calibrations give equal text. Winners are not part of a file.
 std::string ToJson(const Calibration& calibration);

@@ -31,9 +31,15 @@ double LdsBytes(const Target& target, const GemmFormat& format,
   if (target.copies_async && (with_margin || !target.is_nvidia)) {
     return stages * footprint.BufferBytes() * kAsyncPadding;
   }
-  // On sm90 only the warp-group instruction takes the extra buffer.
+  // On sm90 only the warp-group instruction takes the extra buffer. To reach
+  // it, the engines swap the operands of a short tile of FP8 experts.
+  const bool may_swap = target.kernel == Kernel::kTritonMoe &&
+                        Bits(format.a.type) == 8 &&
+                        format.a.type != DataType::kI8;
+  const int64_t rows =
+      may_swap ? std::max(config.tile.m, config.tile.n) : config.tile.m;
   const bool has_extra = target.copies_async &&
-                         config.tile.m >= target.core->full_rate_rows &&
+                         rows >= target.core->full_rate_rows &&
                          config.num_warps >= kSimdsPerCu;
   return (has_extra ? stages : stages - 1) * footprint.BufferBytes();
 }

@@ -5,7 +5,6 @@
 
 #include "server/base/digest.h"
 #include "server/base/error.h"
-#include "server/base/file.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/model.h"
 #include "server/gemm/origami/model.h"
@@ -29,23 +28,14 @@ Models::Models() : parts_(std::make_unique<Parts>()) {}
 
 Models::~Models() = default;
 
-absl::StatusOr<std::shared_ptr<Models>> Models::Calibrated(
-    absl::string_view text) {
+absl::StatusOr<std::shared_ptr<Models>> Models::CalibratedByFile(
+    const std::string& path) {
   TILEPLAN_ASSIGN_OR_RETURN(const calibrated::Calibration user,
-                            calibrated::ParseCalibration(text));
+                            calibrated::ReadCalibration(path));
   auto models = std::make_shared<Models>();
   models->parts_->Calibrated(user);
   models->digest_ = Sha256(ToJson(user));
   return models;
-}
-
-absl::StatusOr<std::shared_ptr<Models>> Models::CalibratedByFile(
-    const std::string& path) {
-  const absl::StatusOr<std::string> text =
-      ReadFile(path, calibrated::kMaxCalibrationBytes);
-  auto models = text.ok() ? Calibrated(*text) : text.status();
-  if (models.ok()) return models;
-  return InFile("calibration file", path, models.status());
 }
 
 absl::StatusOr<std::unique_ptr<Selector>> Models::NewSelector(

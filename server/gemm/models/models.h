@@ -16,9 +16,7 @@ class Models final : public CostModel {
   Models();  // With the built-in calibration alone.
   ~Models() override;
 
-  // With a calibration file's text on top of it.
-  static absl::StatusOr<std::shared_ptr<Models>> Calibrated(
-      absl::string_view text);
+  // With a calibration file on top of it.
   static absl::StatusOr<std::shared_ptr<Models>> CalibratedByFile(
       const std::string& path);
 

@@ -18,7 +18,7 @@ namespace {
 // Origami knows nothing of experts, so they become a batch: one product for
 // each expert that is reached, with the mean number of rows.
 Problem AsBatch(const Problem& problem, const kernels::Routing& routing,
-                const Launch& launch) {
+                const tileplan::Launch& launch) {
   const auto count = [](double mean) {
     return std::max<int64_t>(1, std::llround(mean));
   };
@@ -147,7 +147,7 @@ class KernelSelector final : public Selector {
         .explain = options.explain,
         .with_schedules = false};
     std::optional<Ranking> total;
-    for (const Launch& launch : launches) {
+    for (const tileplan::Launch& launch : launches) {
       TILEPLAN_ASSIGN_OR_RETURN(
           Ranking ranking,
           launchable_->Rank(AsBatch(problem, routing, launch), each, budget));

@@ -12,7 +12,7 @@ namespace {
 
 using enum UnevenPolicy;
 constexpr Placement kCopy = std::nullopt;
-constexpr int64_t kMax = std::numeric_limits<int64_t>::max();
+constexpr int64_t kMostElements = std::numeric_limits<int64_t>::max();
 
 std::vector<Shard> Shards(const ShardSpec& spec) {
   const ShardPlan plan = ShardPlan::Make(spec).value();
@@ -66,9 +66,9 @@ TEST(ShardTest, CutsUnevenDims) {
        {4, 2},
        {0, 2}},
       {"the largest size",
-       {{kMax}, {2}, {}, {0}, kChunk},
-       {0, kMax / 2 + 1},
-       {kMax / 2 + 1, kMax / 2},
+       {{kMostElements}, {2}, {}, {0}, kChunk},
+       {0, kMostElements / 2 + 1},
+       {kMostElements / 2 + 1, kMostElements / 2},
        {0, 0}},
   };
   for (const auto& c : cases) {
@@ -119,8 +119,14 @@ TEST(ShardTest, NamesTheFieldAtFault) {
        "placements[0].shard_dim",
        "-1 and 0"},
       {{{8}, {2}, {}, {0}, kChunk, 32}, "INVALID_FIELD", "alignment", "PAD"},
-      {{{kMax}, {2}, {}, {0}, kPad}, "OVERFLOW", "shape[0]", "64 bits"},
-      {{{8}, {2}, {}, {0}, kPad, kMax}, "OVERFLOW", "shape[0]", "alignment"},
+      {{{kMostElements}, {2}, {}, {0}, kPad},
+       "OVERFLOW",
+       "shape[0]",
+       "64 bits"},
+      {{{8}, {2}, {}, {0}, kPad, kMostElements},
+       "OVERFLOW",
+       "shape[0]",
+       "alignment"},
   };
   for (const auto& c : cases) {
     EXPECT_TRUE(

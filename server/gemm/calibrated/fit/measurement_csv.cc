@@ -1,0 +1,257 @@
+#include "server/gemm/calibrated/fit/measurement_csv.h"
+
+#include <fstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/base/csv.h"
+#include "server/base/error.h"
+#include "server/gemm/calibrated/calibration_json.h"
+
+namespace tileplan::calibrated {
+namespace {
+
+constexpr int64_t kMaxRows = 2'000'000;
+constexpr int64_t kMaxLinesAboveHeader = 100;
+constexpr double kLeastTimeUs = 1e-3;
+constexpr double kMostTimeUs = 1e9;
+
+std::string Lower(const CsvTable& csv, absl::string_view column) {
+  return absl::AsciiStrToLower(csv.Text(column));
+}
+
+// Some origins give only a width.
+absl::StatusOr<DataType> ParseType(const CsvTable& csv,
+                                   absl::string_view column,
+                                   std::optional<DataType> absent) {
+  const std::string name = Lower(csv, column);
+  if (name.empty() && absent) return *absent;
+  if (name == "16bit" || name == "8bit")
+    return name == "8bit" ? DataType::kF8 : DataType::kBf16;
+  TILEPLAN_ASSIGN_WITHIN(column, const DataType type, ParseDataType(name));
+  return WithFp8Flavour(type, false);
+}
+
+absl::StatusOr<Kernel> KernelOf(absl::string_view family) {
+  constexpr std::pair<absl::string_view, Kernel> kPrefixes[] = {
+      {"tensile_stream", Kernel::kTensileStreamK},
+      {"tensile", Kernel::kTensile},
+      {"triton_moe", Kernel::kTritonMoe},
+      {"triton", Kernel::kTriton},
+      {"moe_up", Kernel::kAiterMoeUp},
+      {"moe_down", Kernel::kAiterMoeDown},
+      {"aiter", Kernel::kAiter},
+      {"a8w", Kernel::kAiter},
+      {"a4w", Kernel::kAiter},
+      {"a16w", Kernel::kAiter},
+      {"bf16", Kernel::kAiter},
+      {"fp16", Kernel::kAiter}};
+  for (const auto& [prefix, kernel] : kPrefixes) {
+    if (absl::StartsWith(family, prefix)) return kernel;
+  }
+  return InvalidField(
+      "family",
+      absl::StrCat("is ", Quoted(family),
+                   "; it must start with triton, triton_moe, tensile, "
+                   "tensile_streamk, moe_up, moe_down or aiter"));
+}
+
+absl::StatusOr<GemmFormat> ParseFormat(const CsvTable& csv,
+                                       absl::string_view family) {
+  GemmFormat format;
+  TILEPLAN_ASSIGN_OR_RETURN(format.a.type,
+                            ParseType(csv, "dtype_a", std::nullopt));
+  TILEPLAN_ASSIGN_OR_RETURN(format.b.type,
+                            ParseType(csv, "dtype_b", format.a.type));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      format.out_type,
+      ParseType(csv, "dtype_out",
+                Bits(format.a.type) < 16 ? DataType::kBf16 : format.a.type));
+  const std::string layout = Lower(csv, "layout");
+  if (!layout.empty() && layout != "mk_nk" && layout != "mk_kn" &&
+      layout != "km_nk" && layout != "km_kn") {
+    return InvalidField("layout",
+                        absl::StrCat("is ", Quoted(layout),
+                                     "; it is mk_nk, mk_kn, km_nk or km_kn"));
+  }
+  if (absl::StartsWith(layout, "km")) format.a.major = Major::kMn;
+  if (absl::EndsWith(layout, "kn")) format.b.major = Major::kMn;
+  const bool has_blocks = absl::StrContains(family, "blockscale") ||
+                          absl::StrContains(family, "1x128");
+  TILEPLAN_ASSIGN_OR_RETURN(format.scale_block_k,
+                            csv.Integer("scale_block", has_blocks ? 128 : 0));
+  return format;
+}
+
+absl::StatusOr<Problem> ParseProblem(const CsvTable& csv,
+                                     absl::string_view family) {
+  Problem problem;
+  TILEPLAN_ASSIGN_OR_RETURN(problem.format, ParseFormat(csv, family));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.shape.m, csv.Integer("m"));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.shape.n, csv.Integer("n"));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.shape.k, csv.Integer("k", 0));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.shape.batch, csv.Integer("batch", 1));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.experts.count, csv.Integer("experts", 0));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.experts.per_token, csv.Integer("topk", 0));
+  TILEPLAN_ASSIGN_OR_RETURN(problem.experts.local_count,
+                            csv.Integer("local_experts", 0));
+  const std::string ungated = Lower(csv, "ungated");
+  if (!ungated.empty() &&
+      !absl::SimpleAtob(ungated, &problem.experts.ungated)) {
+    return InvalidField("ungated", absl::StrCat("is ", Quoted(ungated),
+                                                "; it is 1, 0 or empty"));
+  }
+  return problem;
+}
+
+// vLLM names a tuned file by the experts and their width alone.
+bool RecoverHiddenSize(Problem& problem) {
+  for (const Winner& known : BuiltIn().winners) {
+    if (known.problem.experts.count != problem.experts.count ||
+        known.problem.shape.n != problem.shape.n)
+      continue;
+    problem.shape.k = known.problem.shape.k;
+    problem.experts.per_token = known.problem.experts.per_token;
+    return true;
+  }
+  return false;
+}
+
+absl::StatusOr<int32_t> ParseKnob(const CsvTable& csv, absl::string_view column,
+                                  std::optional<int64_t> absent,
+                                  int64_t least) {
+  TILEPLAN_ASSIGN_OR_RETURN(const int64_t value, csv.Integer(column, absent));
+  TILEPLAN_RETURN_IF_ERROR(CheckInRange(column, value, least, INT32_MAX));
+  return static_cast<int32_t>(value);
+}
+
+absl::StatusOr<KernelConfig> ParseConfig(const CsvTable& csv,
+                                         const TimedProblem& run) {
+  constexpr int64_t kLineBits = 1024;  // The step of a kernel that names none.
+  KernelConfig config;
+  TILEPLAN_ASSIGN_OR_RETURN(config.tile.m,
+                            ParseKnob(csv, "block_m", std::nullopt, 1));
+  TILEPLAN_ASSIGN_OR_RETURN(config.tile.n,
+                            ParseKnob(csv, "block_n", std::nullopt, 1));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      config.tile.k, ParseKnob(csv, "block_k",
+                               kLineBits / Bits(run.problem.format.a.type), 1));
+  TILEPLAN_ASSIGN_OR_RETURN(config.num_warps,
+                            ParseKnob(csv, "num_warps", 4, 1));
+  TILEPLAN_ASSIGN_OR_RETURN(config.num_stages,
+                            ParseKnob(csv, "num_stages", 2, 0));
+  TILEPLAN_ASSIGN_OR_RETURN(config.split_k, ParseKnob(csv, "split_k", 1, 0));
+  // Triton on AMD once spelt two stages as 0.
+  if (config.num_stages == 0) config.num_stages = 2;
+  config.split_k = std::max(config.split_k, 1);
+  if (!IsTriton(run.kernel)) return config;
+  TILEPLAN_ASSIGN_OR_RETURN(config.group_size_m,
+                            ParseKnob(csv, "group_m", 0, 0));
+  TILEPLAN_ASSIGN_OR_RETURN(config.kpack, ParseKnob(csv, "kpack", 0, 0));
+  if (!csv.Text("waves_per_eu").empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(config.waves_per_eu,
+                              ParseKnob(csv, "waves_per_eu", 0, 0));
+  }
+  const std::string instruction = Lower(csv, "matrix_instr");
+  if (instruction == "16x16" || instruction == "32x32") {
+    config.matrix_instr_nonkdim = instruction == "16x16" ? 16 : 32;
+  } else if (csv.Text("source") == "tileplan") {
+    config.matrix_instr_nonkdim = 0;  // It was timed with Triton's own choice.
+  }
+  return config;
+}
+
+absl::StatusOr<double> ParseTime(const CsvTable& csv, bool is_winner) {
+  if (is_winner && csv.Text("time_us").empty()) return 0;
+  TILEPLAN_ASSIGN_OR_RETURN(const double time_us, csv.Number("time_us"));
+  if (time_us >= kLeastTimeUs && time_us <= kMostTimeUs) return time_us;
+  return InvalidField(
+      "time_us", absl::StrFormat("is %g; a time is positive, from %g to %g",
+                                 time_us, kLeastTimeUs, kMostTimeUs));
+}
+
+absl::Status AddRow(const CsvTable& csv, bool is_winner, Measurements& counts,
+                    std::vector<Row>& rows) {
+  const std::string flag = Lower(csv, "flag");
+  if (absl::StrContains(flag, "interpreted")) {
+    return absl::InvalidArgumentError(
+        "this was timed in Triton's interpreter, which says nothing of a GPU; "
+        "tune again without TRITON_INTERPRET");
+  }
+  const bool has_failed = absl::StartsWith(flag, "failed");
+  if (!flag.empty() && !has_failed) {
+    ++counts.flagged_rows;
+    return absl::OkStatus();
+  }
+  Row row = {Lower(csv, "source"), Lower(csv, "family"), Lower(csv, "variant")};
+  TimedProblem& run = row.run;
+  TILEPLAN_ASSIGN_WITHIN("arch", const Arch arch, ParseArch(csv.Text("arch")));
+  TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_count, csv.Integer("cu_count", 0));
+  TILEPLAN_ASSIGN_OR_RETURN(run.board,
+                            Board::Named(csv.Text("device"), arch, cu_count));
+  TILEPLAN_ASSIGN_OR_RETURN(run.kernel, KernelOf(row.family));
+  TILEPLAN_ASSIGN_OR_RETURN(run.problem, ParseProblem(csv, row.family));
+  const bool is_engines_winner = is_winner && run.kernel == Kernel::kTritonMoe;
+  if (is_engines_winner && run.problem.shape.k == 0 &&
+      !RecoverHiddenSize(run.problem)) {
+    ++counts.unknown_model_rows;
+    return absl::OkStatus();
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckProblem(run.problem));
+  TILEPLAN_RETURN_IF_ERROR(CheckKernelRuns(run.kernel, run.problem));
+  TILEPLAN_ASSIGN_OR_RETURN(KernelConfig config, ParseConfig(csv, run));
+  if (is_engines_winner && IsScaled(run.problem.format)) {
+    config.tile.k =
+        std::min(config.tile.k,
+                 run.problem.format.scale_block_k);  // As vLLM does at launch.
+  }
+  if (has_failed) {
+    run.failures.push_back(config);
+  } else {
+    TILEPLAN_ASSIGN_OR_RETURN(const double time_us, ParseTime(csv, is_winner));
+    run.timings.push_back({config, time_us});
+  }
+  rows.push_back(std::move(row));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path,
+                                          bool has_winners,
+                                          Measurements& counts) {
+  std::ifstream file(path, std::ios::binary);
+  LineReader lines(file);
+  std::optional<CsvTable> csv;
+  while (!csv && lines.number() < kMaxLinesAboveHeader && lines.Next()) {
+    csv = CsvTable::FromHeader(
+        lines.line(), {"arch", "family", "dtype_a", "m", "n", "k", "block_m",
+                       "block_n", "time_us"});
+  }
+  std::vector<Row> rows;
+  while (csv && lines.Next()) {
+    const int64_t line = lines.number();
+    if (line > kMaxRows)
+      return absl::InvalidArgumentError(
+          absl::StrCat("longer than the limit of ", kMaxRows, " lines"));
+    const absl::StatusOr<bool> has_row = csv->ReadRow(lines);
+    const absl::Status status = has_row.value_or(false)
+                                    ? AddRow(*csv, has_winners, counts, rows)
+                                    : has_row.status();
+    if (!status.ok())
+      return absl::InvalidArgumentError(
+          absl::StrCat("line ", line, ": ", status.message()));
+  }
+  TILEPLAN_RETURN_IF_ERROR(lines.status());
+  if (!csv)
+    return absl::InvalidArgumentError(
+        "no header names each of arch, family, dtype_a, m, n, k, block_m, "
+        "block_n and time_us once");
+  if (rows.empty()) return absl::InvalidArgumentError("it has no usable rows");
+  return rows;
+}
+
+}  // namespace tileplan::calibrated
