@@ -20,8 +20,9 @@ Mnk Row::Sides(const std::string& column) const {
           std::stoll(sides.at(2))};
 }
 
-std::vector<Row> ReadVectors(const std::string& file) {
-  std::ifstream stream(TILEPLAN_TEST_DATA "/origami/" + file);
+std::vector<Row> ReadVectors(const std::string& file,
+                             const std::string& folder) {
+  std::ifstream stream(absl::StrCat(TILEPLAN_TEST_DATA "/", folder, "/", file));
   std::vector<std::vector<std::string>> lines;
   for (std::string line; std::getline(stream, line);) {
     lines.push_back(absl::StrSplit(absl::StripSuffix(line, "\r"), ','));

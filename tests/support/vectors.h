@@ -1,4 +1,4 @@
-// Reads the reference vectors in tests/data/origami.
+// Reads the reference vectors in tests/data.
 
 #ifndef TILEPLAN_TESTS_SUPPORT_VECTORS_H_
 #define TILEPLAN_TESTS_SUPPORT_VECTORS_H_
@@ -35,7 +35,8 @@ struct Row {
   Mnk Sides(const std::string& column) const;
 };
 
-std::vector<Row> ReadVectors(const std::string& file);
+std::vector<Row> ReadVectors(const std::string& file,
+                             const std::string& folder = "origami");
 
 // The profile of that name, or else the invented device of devices.csv.
 Device VectorDevice(const std::string& name);

@@ -27,6 +27,7 @@ constexpr char kBuiltInConstants[] =
     ;
 constexpr char kBuiltInWinners[] =
 
+#include "server/base/arithmetic.h"
 #include "winners.inc"
     ;
 
@@ -56,10 +57,14 @@ class Fields {
   }
 
   int64_t Integer(const char* key, int64_t most = INT32_MAX) {
-    const Json& value =
-        Find(key, 0, value_t::number_unsigned, "a whole number, 0 or more");
-    Check(CheckInRange(key, value.get<int64_t>(), 0, most));
-    return status_.ok() ? value.get<int64_t>() : 0;
+    const Json& value = Find(key, 0, value_t::number_float, "a number");
+    const auto real = value.get<double>();
+    if (real >= 0 && real <= Real(most) && real == std::floor(real))
+      return value.get<int64_t>();
+    Check(InvalidField(
+        key, absl::StrFormat("is %g; it must be a whole number from 0 to %d",
+                             real, most)));
+    return 0;
   }
 
   double Positive(const char* key) {
@@ -161,7 +166,7 @@ absl::StatusOr<TimedProblem> ParseTimed(const Json& object) {
   Fields fields(object);
   TimedProblem timed = {.kernel = fields.Parsed("kernel", ParseKernel)};
   const auto size = [&](const char* key) {
-    return fields.Integer(key, INT64_MAX);
+    return fields.Integer(key, int64_t{1} << 53);
   };
   timed.problem = {
       .shape = {size("m"), size("n"), size("k"), size("batch")},
