@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "nlohmann/json.hpp"
+#include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
 #include "server/hardware/profiles.h"
@@ -27,7 +28,6 @@ constexpr char kBuiltInConstants[] =
     ;
 constexpr char kBuiltInWinners[] =
 
-#include "server/base/arithmetic.h"
 #include "winners.inc"
     ;
 
