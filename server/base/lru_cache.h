@@ -17,7 +17,7 @@ namespace tileplan {
 template <typename Key, typename Value>
 class LruCache {
  public:
-  explicit LruCache(int64_t capacity_bytes) : free_bytes_(capacity_bytes) {}
+  explicit LruCache(int64_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
 
   // Null on a miss.
   std::shared_ptr<const Value> Find(const Key& key) {
@@ -28,23 +28,35 @@ class LruCache {
     return found->second.value;
   }
 
-  // Replaces any value that the key had.
+  // Replaces any value that the key had, unless this one alone is over the
+  // budget.
   void Insert(Key key, std::shared_ptr<const Value> value, int64_t bytes) {
+    if (bytes > capacity_bytes_) return;
     const std::lock_guard lock(mutex_);
     const auto [entry, is_new] = entries_.try_emplace(std::move(key));
     if (!is_new) {
-      free_bytes_ += entry->second.bytes;
+      bytes_ -= entry->second.bytes;
       recency_.erase(entry->second.place);
     }
     recency_.push_front(&entry->first);
     entry->second = {std::move(value), bytes, recency_.begin()};
-    free_bytes_ -= bytes;
-    while (free_bytes_ < 0 && !recency_.empty()) {
+    bytes_ += bytes;
+    while (bytes_ > capacity_bytes_) {
       const auto oldest = entries_.find(*recency_.back());
-      free_bytes_ += oldest->second.bytes;
+      bytes_ -= oldest->second.bytes;
       entries_.erase(oldest);
       recency_.pop_back();
     }
+  }
+
+  int64_t bytes() const {
+    const std::lock_guard lock(mutex_);
+    return bytes_;
+  }
+
+  int64_t size() const {
+    const std::lock_guard lock(mutex_);
+    return std::ssize(entries_);
   }
 
  private:
@@ -54,8 +66,9 @@ class LruCache {
     typename std::list<const Key*>::iterator place;
   };
 
-  std::mutex mutex_;
-  int64_t free_bytes_;
+  const int64_t capacity_bytes_;
+  mutable std::mutex mutex_;
+  int64_t bytes_ = 0;
   std::unordered_map<Key, Entry, absl::Hash<Key>> entries_;
   std::list<const Key*> recency_;  // Newest first; points into entries_.
 };

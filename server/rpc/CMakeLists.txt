@@ -11,7 +11,7 @@ add_custom_command(
 
 tileplan_library(rpc
   SOURCES
-    device_convert.cc device_handlers.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
-    limits.cc services.cc tenstorrent_handlers.cc unknown_fields.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
+    device_convert.cc device_handlers.cc dispatcher.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
+    limits.cc methods.cc request_scan.cc services.cc tenstorrent_handlers.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
   PUBLIC tileplan_models tileplan_proto
   PRIVATE tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)

@@ -27,10 +27,8 @@ constexpr std::pair<DeviceSource, v1::DeviceSource> kSources[] = {
     {DeviceSource::kCustom, v1::DEVICE_SOURCE_CUSTOM},
 };
 
-}  // namespace
-
-absl::StatusOr<Device> ResolveDevice(const DeviceCatalog& catalog,
-                                     const v1::DeviceRef& reference) {
+absl::StatusOr<Device> FindDevice(const DeviceCatalog& catalog,
+                                  const v1::DeviceRef& reference) {
   if (reference.has_custom()) {
     const DeviceSpec spec = FromProto(reference.custom());
     const DeviceSource source =
@@ -43,6 +41,16 @@ absl::StatusOr<Device> ResolveDevice(const DeviceCatalog& catalog,
   if (reference.has_name())
     return Within("name", catalog.Find(reference.name()));
   return catalog.Default();
+}
+
+}  // namespace
+
+absl::StatusOr<Device> ResolveDevice(const Call& call,
+                                     const v1::DeviceRef& reference) {
+  TILEPLAN_ASSIGN_OR_RETURN(Device device, FindDevice(call.devices, reference));
+  TILEPLAN_RETURN_IF_ERROR(CheckLimit("cu_count", device.figures.cu_count,
+                                      call.limits.max_cu_count));
+  return device;
 }
 
 // A checked device's figures all fit their fields.

@@ -2,13 +2,13 @@
 #define TILEPLAN_SERVER_RPC_DEVICE_CONVERT_H_
 
 #include "absl/status/statusor.h"
-#include "server/hardware/catalog.h"
 #include "server/hardware/device.h"
+#include "server/rpc/call.h"
 #include "tileplan/v1/device.pb.h"
 
 namespace tileplan {
 
-absl::StatusOr<Device> ResolveDevice(const DeviceCatalog& catalog,
+absl::StatusOr<Device> ResolveDevice(const Call& call,
                                      const v1::DeviceRef& reference);
 
 void ToProto(const Device& device, v1::Device& out);

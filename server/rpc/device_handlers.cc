@@ -1,7 +1,5 @@
 #include "server/base/error.h"
-#include "server/gemm/table.h"
 #include "server/hardware/profiles.h"
-#include "server/layout/mesh.h"
 #include "server/rpc/build_info.h"
 #include "server/rpc/device_convert.h"
 #include "server/rpc/enums.h"
@@ -24,14 +22,11 @@ absl::Status Handle(Call& call, const v1::GetServerInfoRequest& /*request*/,
                     v1::GetServerInfoResponse& response) {
   response.set_version(kVersion);
   v1::Limits& limits = *response.mutable_limits();
-  limits.set_max_request_bytes(kMaxRequestBytes);
-  limits.set_max_reply_bytes(kMaxReplyBytes);
-  limits.set_max_problems(kMaxProblems);
-  limits.set_max_candidates(kMaxCandidates);
-  limits.set_max_cu_count(kMaxCuCount);
-  limits.set_max_mesh_devices(kMaxMeshDevices);
-  limits.set_max_work_units(kMaxWorkUnits);
-  limits.set_max_table_m(kMaxTableM);
+  for (const LimitField& field : kLimitFields) {
+    v1::Limits::GetReflection()->SetInt64(
+        &limits, v1::Limits::descriptor()->FindFieldByName(field.name),
+        call.limits.*field.member);
+  }
 
   TILEPLAN_ASSIGN_OR_RETURN(const Discovery* discovery,
                             call.devices.discovery());

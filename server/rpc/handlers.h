@@ -6,18 +6,25 @@
 #define TILEPLAN_SERVER_RPC_HANDLERS_H_
 
 #include "absl/status/status.h"
-#include "server/base/work_budget.h"
-#include "server/gemm/selector.h"
-#include "server/hardware/catalog.h"
+#include "server/rpc/call.h"
+
+// clang-format off
+#define TILEPLAN_FOR_EACH_RPC(X) \
+  X(GetServerInfo)               \
+  X(ListDevices)                 \
+  X(SelectKernels)               \
+  X(PlanSchedules)               \
+  X(PlanKernelTable)             \
+  X(PlanShardedGemm)             \
+  X(PlanShards)                  \
+  X(PlanCompose)                 \
+  X(PlanPadding)                 \
+  X(PlanVocab)                   \
+  X(PlanCoreRange)               \
+  X(PlanTenstorrentMatmul)
+// clang-format on
 
 namespace tileplan {
-
-// What a handler may use.
-struct Call {
-  const DeviceCatalog& devices;
-  CostModel& model;
-  WorkBudget budget;
-};
 
 // Declares the messages too, so that each handler's file includes only the
 // generated header that it needs.
@@ -27,23 +34,9 @@ struct Call {
   class Method##Response;                                             \
   }                                                                   \
   absl::Status Handle(Call& call, const v1::Method##Request& request, \
-                      v1::Method##Response& response)
+                      v1::Method##Response& response);
 
-TILEPLAN_HANDLER(GetServerInfo);
-TILEPLAN_HANDLER(ListDevices);
-
-TILEPLAN_HANDLER(SelectKernels);
-TILEPLAN_HANDLER(PlanSchedules);
-TILEPLAN_HANDLER(PlanKernelTable);
-TILEPLAN_HANDLER(PlanShardedGemm);
-
-TILEPLAN_HANDLER(PlanShards);
-TILEPLAN_HANDLER(PlanCompose);
-TILEPLAN_HANDLER(PlanPadding);
-TILEPLAN_HANDLER(PlanVocab);
-TILEPLAN_HANDLER(PlanCoreRange);
-TILEPLAN_HANDLER(PlanTenstorrentMatmul);
-
+TILEPLAN_FOR_EACH_RPC(TILEPLAN_HANDLER)
 #undef TILEPLAN_HANDLER
 
 }  // namespace tileplan

@@ -104,8 +104,6 @@ absl::StatusOr<DataType> ParseTypeOr(const std::string& name, DataType unset) {
 }
 
 absl::StatusOr<CandidateSet> ParseCandidates(const v1::Selection& selection) {
-  TILEPLAN_RETURN_IF_ERROR(
-      CheckCount("candidates", selection.candidates_size(), kMaxCandidates));
   std::vector<KernelConfig> configs(selection.candidates_size());
   for (int i = 0; i < selection.candidates_size(); ++i) {
     TILEPLAN_ASSIGN_WITHIN(Indexed("candidates", i), configs[i],
@@ -168,14 +166,16 @@ absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
   return parsed;
 }
 
-absl::StatusOr<Selection> ParseSelection(const DeviceCatalog& catalog,
+absl::StatusOr<Selection> ParseSelection(const Call& call,
                                          const v1::Selection& selection) {
   Selection parsed = {.kernel = EnumFromProto(kKernels, selection.kernel()),
                       .model = EnumFromProto(kModels, selection.cost_model())};
   TILEPLAN_ASSIGN_WITHIN("device", parsed.device,
-                         ResolveDevice(catalog, selection.device()));
+                         ResolveDevice(call, selection.device()));
   TILEPLAN_ASSIGN_OR_RETURN(parsed.cu_limit,
                             ParseCuLimit(selection, parsed.device));
+  TILEPLAN_RETURN_IF_ERROR(CheckCount("candidates", selection.candidates_size(),
+                                      call.limits.max_candidates));
   if (!selection.candidates().empty()) {
     TILEPLAN_ASSIGN_OR_RETURN(parsed.candidates, ParseCandidates(selection));
   }

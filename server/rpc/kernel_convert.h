@@ -8,14 +8,14 @@
 #include "absl/status/statusor.h"
 #include "server/base/error.h"
 #include "server/gemm/selector.h"
-#include "server/hardware/catalog.h"
+#include "server/rpc/call.h"
 #include "tileplan/v1/kernel.pb.h"
 
 namespace tileplan {
 
 absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem);
 absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config);
-absl::StatusOr<Selection> ParseSelection(const DeviceCatalog& catalog,
+absl::StatusOr<Selection> ParseSelection(const Call& call,
                                          const v1::Selection& selection);
 absl::StatusOr<RankOptions> ParseRankOptions(int32_t top_k, bool explain);
 

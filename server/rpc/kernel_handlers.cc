@@ -29,13 +29,14 @@ struct RequestRanker {
                                             int64_t problem_count,
                                             int64_t other_reply_bytes) {
     TILEPLAN_ASSIGN_WITHIN("selection", Selection selection,
-                           ParseSelection(call.devices, request.selection()));
+                           ParseSelection(call, request.selection()));
     TILEPLAN_ASSIGN_OR_RETURN(
         const RankOptions options,
         ParseRankOptions(request.top_k(), request.explain()));
     TILEPLAN_ASSIGN_WITHIN("selection", std::unique_ptr<Selector> selector,
                            call.model.NewSelector(selection));
     TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
+        call.limits,
         problem_count * MaxRankingBytes(selector->CandidateCount(), options) +
             other_reply_bytes,
         "send fewer problems, lower top_k or leave out explain"));
@@ -108,7 +109,8 @@ void ToProto(const GemmShard& shard, v1::GemmShard& out) {
 absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
                     v1::SelectKernelsResponse& response) {
   const int count = request.problems_size();
-  TILEPLAN_RETURN_IF_ERROR(CheckCount("problems", count, kMaxProblems));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckCount("problems", count, call.limits.max_problems));
   TILEPLAN_ASSIGN_OR_RETURN(RequestRanker ranker,
                             RequestRanker::Make(call, request, count, 0));
   ranker.options.with_schedules = !request.omit_schedules();
@@ -127,14 +129,20 @@ absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
 absl::Status Handle(Call& call, const v1::PlanSchedulesRequest& request,
                     v1::PlanSchedulesResponse& response) {
   TILEPLAN_RETURN_IF_ERROR(
-      CheckCount("items", request.items_size(), kMaxProblems));
+      CheckCount("items", request.items_size(), call.limits.max_problems));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckReplySize(call.limits, request.items_size() * kMaxItemErrorBytes,
+                     "send fewer items"));
   TILEPLAN_ASSIGN_WITHIN("device", const Device device,
-                         ResolveDevice(call.devices, request.device()));
+                         ResolveDevice(call, request.device()));
   TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_limit,
                             ParseCuLimit(request, device));
   // With no items, this is how a client resolves any device.
   if (!request.items().empty())
     TILEPLAN_RETURN_IF_ERROR(origami::CheckModelled(device));
+  constexpr int64_t kItemWork = 16;  // Its grid, at least.
+  TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(request.items_size() * kItemWork,
+                                             "planning the grids"));
   for (int i = 0; i < request.items_size(); ++i) {
     v1::PlanSchedulesResponse::Result& result = *response.add_results();
     const absl::StatusOr<Schedule> schedule =
@@ -153,11 +161,14 @@ absl::Status Handle(Call& call, const v1::PlanSchedulesRequest& request,
 absl::Status Handle(Call& call, const v1::PlanKernelTableRequest& request,
                     v1::PlanKernelTableResponse& response) {
   TILEPLAN_ASSIGN_WITHIN("selection", const Selection selection,
-                         ParseSelection(call.devices, request.selection()));
+                         ParseSelection(call, request.selection()));
   TILEPLAN_ASSIGN_WITHIN("problem", const Problem problem,
                          ParseProblem(request.problem()));
-  // Two ranges for each M, and a config for each candidate's three sets of
-  // hints, fit in a reply whenever their work fits in the budget.
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckLimit("problem.m", problem.shape.m, call.limits.max_table_m));
+  constexpr int64_t kTwoRangesBytes = 24;
+  TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
+      call.limits, problem.shape.m * kTwoRangesBytes, "lower problem.m"));
   TILEPLAN_ASSIGN_OR_RETURN(
       const PickTable table,
       PlanKernelTable(call.model, selection, problem, request.max_configs(),
@@ -189,6 +200,8 @@ absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
   constexpr int64_t kShardBytes = 40;
   TILEPLAN_ASSIGN_OR_RETURN(const ShardedGemmSpec spec, ParseSpec(request));
   TILEPLAN_ASSIGN_OR_RETURN(const ShardedGemm gemm, ShardGemm(spec));
+  TILEPLAN_RETURN_IF_ERROR(CheckLimit("shard_count", spec.shard_count,
+                                      call.limits.max_mesh_devices));
   TILEPLAN_ASSIGN_OR_RETURN(
       RequestRanker ranker,
       RequestRanker::Make(call, request, std::ssize(gemm.local_problems),

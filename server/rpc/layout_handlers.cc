@@ -1,4 +1,6 @@
+#include "absl/strings/str_format.h"
 #include "google/protobuf/io/coded_stream.h"
+#include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/layout/compose.h"
 #include "server/layout/format.h"
@@ -49,6 +51,20 @@ void ToProto(const std::vector<Placement>& placements, Placements& out) {
     v1::Placement& added = *out.Add();
     if (placement) added.set_shard_dim(static_cast<int32_t>(*placement));
   }
+}
+
+// A mesh that is wrong in another way is left to the planner.
+template <typename Request>
+absl::Status CheckMeshLimit(const Call& call, const Request& request) {
+  double device_count = 1;
+  for (const int64_t extent : request.mesh())
+    device_count *= Real(std::max<int64_t>(extent, 0));
+  if (!(device_count > Real(call.limits.max_mesh_devices)))
+    return absl::OkStatus();
+  return FieldError(
+      Reason::kLimitExceeded, "mesh",
+      absl::StrFormat("has %g devices; this server takes at most %d",
+                      device_count, call.limits.max_mesh_devices));
 }
 
 ShardSpec FromProto(const v1::PlanShardsRequest& request) {
@@ -149,6 +165,7 @@ absl::StatusOr<PadPlan> PlanPadding(const v1::PlanPaddingRequest& request) {
 
 absl::Status Handle(Call& call, const v1::PlanShardsRequest& request,
                     v1::PlanShardsResponse& response) {
+  TILEPLAN_RETURN_IF_ERROR(CheckMeshLimit(call, request));
   TILEPLAN_ASSIGN_OR_RETURN(const ShardPlan plan,
                             ShardPlan::Make(FromProto(request)));
   std::optional<TensorFormat> format;
@@ -160,7 +177,8 @@ absl::Status Handle(Call& call, const v1::PlanShardsRequest& request,
   constexpr int64_t kShardBytes = 24;  // Besides its five lists.
   const int64_t list_bytes = MaxListBytes(plan.padded_shape());
   TILEPLAN_RETURN_IF_ERROR(
-      CheckReplySize(cell_count * (kShardBytes + 5 * list_bytes) + list_bytes +
+      CheckReplySize(call.limits,
+                     cell_count * (kShardBytes + 5 * list_bytes) + list_bytes +
                          2 * static_cast<int64_t>(request.ByteSizeLong()),
                      "use fewer devices, or merge dims of the shape"));
   TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
@@ -182,6 +200,7 @@ absl::Status Handle(Call& call, const v1::PlanShardsRequest& request,
 // The reply is no larger than the request, and a few bytes for each cell.
 absl::Status Handle(Call& call, const v1::PlanComposeRequest& request,
                     v1::PlanComposeResponse& response) {
+  TILEPLAN_RETURN_IF_ERROR(CheckMeshLimit(call, request));
   TILEPLAN_ASSIGN_OR_RETURN(const ComposePlan plan,
                             PlanCompose(FromProto(request), call.budget));
   for (const ComposeSource& source : plan.sources) {
@@ -204,14 +223,21 @@ absl::Status Handle(Call& call, const v1::PlanComposeRequest& request,
   return absl::OkStatus();
 }
 
-absl::Status Handle(Call& /*call*/, const v1::PlanVocabRequest& request,
+absl::Status Handle(Call& call, const v1::PlanVocabRequest& request,
                     v1::PlanVocabResponse& response) {
+  TILEPLAN_RETURN_IF_ERROR(CheckMeshLimit(call, request));
   constexpr std::pair<MaskKind, v1::MaskKind> kKinds[] = {
       {MaskKind::kNone, v1::MASK_KIND_NONE},
       {MaskKind::kTail, v1::MASK_KIND_TAIL},
       {MaskKind::kFull, v1::MASK_KIND_FULL}};
   TILEPLAN_ASSIGN_OR_RETURN(const VocabPlan plan,
                             PlanVocab(FromProto(request)));
+  constexpr int64_t kRangeBytes = 24;
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckReplySize(call.limits, std::ssize(plan.shard_masked) * kRangeBytes,
+                     "use fewer devices"));
+  TILEPLAN_RETURN_IF_ERROR(
+      call.budget.Spend(std::ssize(plan.shard_masked), "masking the shards"));
   response.set_padded_size(plan.padded_size);
   response.set_shard_count(static_cast<int32_t>(plan.shard_count));
   response.set_mask_kind(EnumToProto(kKinds, plan.mask_kind));

@@ -13,14 +13,22 @@ absl::Status CheckCount(absl::string_view field, int64_t count, int64_t most) {
                       most));
 }
 
-absl::Status CheckReplySize(int64_t plan_bytes, absl::string_view way_out) {
+absl::Status CheckLimit(absl::string_view field, int64_t value, int64_t most) {
+  if (value <= most) return absl::OkStatus();
+  return FieldError(
+      Reason::kLimitExceeded, field,
+      absl::StrFormat("is %d; this server takes at most %d", value, most));
+}
+
+absl::Status CheckReplySize(const Limits& limits, int64_t plan_bytes,
+                            absl::string_view way_out) {
   constexpr int64_t kEnvelopeBytes = 1024;  // The device and the fingerprint.
   const int64_t bytes = plan_bytes + kEnvelopeBytes;
-  if (bytes <= kMaxReplyBytes) return absl::OkStatus();
+  if (bytes <= limits.max_reply_bytes) return absl::OkStatus();
   return CallError(
       Reason::kLimitExceeded,
       absl::StrFormat("the reply could take %d bytes, and the limit is %d; %s",
-                      bytes, kMaxReplyBytes, way_out));
+                      bytes, limits.max_reply_bytes, way_out));
 }
 
 }  // namespace tileplan

@@ -1,84 +1,100 @@
 #include "server/rpc/services.h"
 
+#include <algorithm>
+#include <tuple>
+
 #include "grpcpp/server_builder.h"
 #include "server/rpc/dispatcher.h"
+#include "server/rpc/methods.h"
 #include "tileplan/v1/device.grpc.pb.h"
 #include "tileplan/v1/kernel.grpc.pb.h"
 #include "tileplan/v1/layout.grpc.pb.h"
 
-// Sends the RPC `Method` to the Handle overload for its request.
-#define TILEPLAN_RPC(Method)                                                  \
-  grpc::ServerUnaryReactor* Method(grpc::CallbackServerContext* context,      \
-                                   const v1::Method##Request* request,        \
-                                   v1::Method##Response* response) override { \
-    return dispatcher_.Dispatch(context, request, response);                  \
-  }
-
 namespace tileplan {
 
+// What the generated WithRawCallbackMethod classes do, for all of a service's
+// methods at once.
 template <typename Generated>
-class Dispatching : public Generated::CallbackService {
+class RawService final : public Generated::Service {
  public:
-  explicit Dispatching(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
-
- protected:
-  Dispatcher& dispatcher_;
+  explicit RawService(Dispatcher& dispatcher) {
+    const google::protobuf::ServiceDescriptor& service =
+        *google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+            Generated::service_full_name());
+    for (int i = 0; i < service.method_count(); ++i) {
+      const auto found = std::ranges::find(
+          AllMethods(), absl::string_view(service.method(i)->name()),
+          &Method::name);
+      if (found == AllMethods().end())
+        continue;  // gRPC then answers UNIMPLEMENTED.
+      const auto dispatch =
+          [&dispatcher, method = found - AllMethods().begin()](
+              grpc::CallbackServerContext* context,
+              const grpc::ByteBuffer* request, grpc::ByteBuffer* response) {
+            return dispatcher.Dispatch(method, *context,
+                                       const_cast<grpc::ByteBuffer&>(*request),
+                                       *response);
+          };
+      this->MarkMethodRawCallback(
+          i,
+          new grpc::internal::CallbackUnaryHandler<grpc::ByteBuffer,
+                                                   grpc::ByteBuffer>(dispatch));
+    }
+  }
 };
 
-struct DeviceService final : Dispatching<v1::DeviceService> {
-  using Dispatching::Dispatching;
-  TILEPLAN_RPC(GetServerInfo)
-  TILEPLAN_RPC(ListDevices)
+template <typename... Generated>
+struct ServiceList {
+  static std::vector<std::string> Names() {
+    return {Generated::service_full_name()...};
+  }
+
+  static std::vector<std::shared_ptr<grpc::Service>> Make(
+      Dispatcher& dispatcher) {
+    return {std::make_shared<RawService<Generated>>(dispatcher)...};
+  }
 };
 
-struct KernelService final : Dispatching<v1::KernelService> {
-  using Dispatching::Dispatching;
-  TILEPLAN_RPC(SelectKernels)
-  TILEPLAN_RPC(PlanSchedules)
-  TILEPLAN_RPC(PlanKernelTable)
-  TILEPLAN_RPC(PlanShardedGemm)
-};
-
-struct LayoutService final : Dispatching<v1::LayoutService> {
-  using Dispatching::Dispatching;
-  TILEPLAN_RPC(PlanShards)
-  TILEPLAN_RPC(PlanCompose)
-  TILEPLAN_RPC(PlanPadding)
-  TILEPLAN_RPC(PlanVocab)
-  TILEPLAN_RPC(PlanCoreRange)
-  TILEPLAN_RPC(PlanTenstorrentMatmul)
-};
+using AllServices =
+    ServiceList<v1::DeviceService, v1::KernelService, v1::LayoutService>;
 
 struct Services::Parts {
-  explicit Parts(DeviceCatalog& devices) : dispatcher(devices) {}
-
   Dispatcher dispatcher;
-  DeviceService device{dispatcher};
-  KernelService kernel{dispatcher};
-  LayoutService layout{dispatcher};
+  std::vector<std::shared_ptr<grpc::Service>> services =
+      AllServices::Make(dispatcher);
 };
 
-Services::Services(DeviceCatalog& devices)
-    : parts_(std::make_unique<Parts>(devices)) {}
+Services::Services(DeviceCatalog& devices, ServiceOptions options)
+    : parts_(new Parts{{devices, std::move(options)}}) {}
 
 Services::~Services() = default;
 
 void Services::AddTo(grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  builder.SetMaxSendMessageSize(kMaxReplyBytes);
-  builder.RegisterService(&parts_->device);
-  builder.RegisterService(&parts_->kernel);
-  builder.RegisterService(&parts_->layout);
+  builder.SetMaxReceiveMessageSize(
+      static_cast<int>(parts_->dispatcher.limits().max_request_bytes));
+  for (const auto& service : parts_->services)
+    builder.RegisterService(service.get());
 }
 
 std::string Services::SetModels(std::shared_ptr<Models> models) {
   return parts_->dispatcher.SetModels(std::move(models));
 }
 
-std::vector<std::string> Services::Names() {
-  return {v1::DeviceService::service_full_name(),
-          v1::KernelService::service_full_name(),
-          v1::LayoutService::service_full_name()};
+ServingLoad Services::load() const {
+  return parts_->dispatcher.broker().load();
+}
+
+bool Services::WaitUntilIdle(absl::Duration timeout) {
+  return parts_->dispatcher.broker().WaitUntilIdle(
+      absl::ToChronoNanoseconds(timeout));
+}
+
+std::vector<std::string> Services::Names() { return AllServices::Names(); }
+
+std::vector<std::string> Services::Methods() {
+  std::vector<std::string> names;
+  for (const Method& method : AllMethods()) names.emplace_back(method.name);
+  return names;
 }
 
 }  // namespace tileplan
