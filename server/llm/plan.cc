@@ -1,0 +1,82 @@
+#include "server/llm/plan.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/base/error.h"
+#include "server/llm/notes.h"
+
+namespace tileplan::llm {
+namespace {
+
+absl::Status CheckOptions(const PlanOptions& options, const Layout& layout) {
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("rank", options.rank, 0, layout.GpuCount() - 1));
+
+  for (size_t i = 0; i < options.token_counts.size(); ++i) {
+    TILEPLAN_RETURN_IF_ERROR(CheckInRange(Indexed("token_counts", i),
+                                          options.token_counts[i], 1,
+                                          kMaxTokenCount));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddGemm(Gemm gemm, const std::vector<int64_t>& token_counts,
+                     Predictor& predictor, Plan& plan) {
+  std::vector<Pick> picks;
+  for (const int64_t token_count : token_counts) {
+    TILEPLAN_ASSIGN_OR_RETURN(const std::optional<Pick> pick,
+                              predictor.Predict(gemm, token_count));
+    if (pick) picks.push_back(*pick);
+  }
+  if (picks.size() < token_counts.size()) {
+    plan.warnings.push_back(absl::StrCat(
+        "No kernel that tileplan models can run ", gemm.name,
+        " on this device at every token count, so some times are missing."));
+  }
+  plan.gemms.push_back({std::move(gemm), std::move(picks)});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::vector<Weight> WholeModelWeights(const Model& model,
+                                      const Deployment& deployment) {
+  return WeightsOf(model, deployment,
+                   {0, model.layer_count + model.mtp_layer_count},
+                   ExpertsOnRank(model, deployment, 0));
+}
+
+absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
+                               const PlanOptions& options,
+                               CostModel& cost_model, WorkBudget& budget) {
+  TILEPLAN_RETURN_IF_ERROR(CheckOptions(options, deployment.layout));
+  Plan plan = {.assumptions = AssumptionsOf(model, deployment)};
+  TILEPLAN_ASSIGN_OR_RETURN(plan.violations,
+                            FindViolations(model, deployment, budget));
+  if (!plan.violations.empty()) return plan;
+
+  TILEPLAN_ASSIGN_OR_RETURN(plan.memory, PlanMemory(model, deployment, budget));
+  plan.launch = LaunchCommandOf(model, deployment);
+  plan.warnings = WarningsOf(model, deployment,
+                             WholeModelWeights(model, deployment), plan.memory);
+  const Stage stage =
+      StagesOf(model, deployment)[StageOfRank(deployment.layout, options.rank)];
+  for (Weight& weight :
+       WeightsOf(model, deployment, stage,
+                 ExpertsOnRank(model, deployment, options.rank))) {
+    if (weight.role == Role::kEmbedding) {
+      plan.embedding = std::move(weight);
+    } else {
+      plan.weights.push_back(std::move(weight));
+    }
+  }
+  Predictor predictor(cost_model, deployment.device, budget);
+  for (Gemm& gemm : GemmsOf(model, deployment, plan.weights)) {
+    TILEPLAN_RETURN_IF_ERROR(
+        AddGemm(std::move(gemm), options.token_counts, predictor, plan));
+  }
+  return plan;
+}
+
+}  // namespace tileplan::llm

@@ -1,0 +1,61 @@
+// One deployment of a model: whether it loads, what a rank holds and runs, and
+// how to launch it.
+
+#ifndef TILEPLAN_SERVER_LLM_PLAN_H_
+#define TILEPLAN_SERVER_LLM_PLAN_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/base/work_budget.h"
+#include "server/gemm/selector.h"
+#include "server/llm/deployment.h"
+#include "server/llm/gemms.h"
+#include "server/llm/launch.h"
+#include "server/llm/memory.h"
+#include "server/llm/predictor.h"
+#include "server/llm/violations.h"
+#include "server/llm/weights.h"
+
+namespace tileplan::llm {
+
+inline constexpr int64_t kMaxTokenCounts = 64;
+
+struct PlanOptions {
+  int64_t rank = 0;
+  std::vector<int64_t> token_counts;  // Empty means no picks.
+};
+
+struct PlannedGemm {
+  Gemm gemm;
+  std::vector<Pick> picks;  // For each token count that could be scored.
+};
+
+// With violations, only the assumptions are filled in besides.
+struct Plan {
+  std::vector<Violation> violations;
+  // These three are the rank's. The embedding is a lookup, and not a GEMM.
+  std::vector<Weight> weights;
+  std::optional<Weight> embedding;
+  std::vector<PlannedGemm> gemms;
+  Memory memory;
+  LaunchCommand launch;
+  std::vector<std::string> warnings;
+  std::vector<std::string> assumptions;
+};
+
+// `deployment` has passed CheckDeployment.
+absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
+                               const PlanOptions& options,
+                               CostModel& cost_model, WorkBudget& budget);
+
+// The weights of every stage at once, as the ranks with most experts hold them.
+std::vector<Weight> WholeModelWeights(const Model& model,
+                                      const Deployment& deployment);
+
+}  // namespace tileplan::llm
+
+#endif  // TILEPLAN_SERVER_LLM_PLAN_H_

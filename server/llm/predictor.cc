@@ -1,0 +1,127 @@
+#include "server/llm/predictor.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "server/base/error.h"
+
+namespace tileplan::llm {
+namespace {
+
+// Of Origami's candidates. It charges for the empty part of a tile, which would
+// make one token cost ten times what sixteen do. Libraries have kernels for
+// such GEMMs, and at worst could pad them.
+constexpr int64_t kShortestTileSide = 16;
+
+// aiter's kernels are prebuilt, and differ between releases. These tiles span
+// the sizes that win in its tuned files.
+const CandidateSet& AiterTiles() {
+  static const auto* const kTiles = [] {
+    std::vector<KernelConfig> configs;
+    for (const int64_t m : {16, 32, 64, 128}) {
+      for (const int64_t n : {16, 32, 64, 128, 256}) {
+        for (const int64_t k : {64, 128, 256}) {
+          configs.push_back({.tile = {m, n, k}});
+        }
+      }
+    }
+    return new CandidateSet(std::move(configs));
+  }();
+  return *kTiles;
+}
+
+// Unset means Origami.
+std::optional<Kernel> KernelOf(Backend backend, Arch arch) {
+  switch (backend) {
+    case Backend::kTritonMoe:
+    case Backend::kTritonMxfp4Moe:
+      return Kernel::kTritonMoe;
+    case Backend::kTritonBlockFp8:
+    case Backend::kWeightOnly:
+      return Kernel::kTriton;
+    case Backend::kAiter:
+      return Kernel::kAiter;
+    case Backend::kAiterMoe:
+      return Kernel::kAiterMoeUp;
+    case Backend::kBlas:
+      if (InfoOf(arch).is_nvidia) return Kernel::kTriton;
+      return std::nullopt;
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+absl::string_view TimeBasis(Backend backend, Arch arch) {
+  if (TakesConfig(backend)) return "the picked config of this kernel";
+  const std::optional<Kernel> kernel = KernelOf(backend, arch);
+  if (!kernel) return "Origami's pick among 150 tiles, for hipBLASLt's";
+  if (IsTriton(*kernel)) return "the best Triton config, as a stand-in";
+  return "the best of 60 tiles like aiter's";
+}
+
+absl::StatusOr<std::optional<Pick>> Predictor::Choose(
+    std::optional<Kernel> kernel, const Problem& problem) {
+  const SelectorKey selector_key = {kernel ? static_cast<int>(*kernel) : -1,
+                                    problem.format};
+  const auto& [m, n, k, batch] = problem.shape;
+  const auto& [count, per_token, local_count, ungated] = problem.experts;
+  const ChoiceKey key = {selector_key, m,         n,           k,      batch,
+                         count,        per_token, local_count, ungated};
+  if (const auto known = picks_.find(key); known != picks_.end()) {
+    return known->second;
+  }
+  if (!CheckProblem(problem).ok()) return picks_[key];
+
+  std::unique_ptr<Selector>& selector = selectors_[selector_key];
+  if (selector == nullptr) {
+    Selection selection = {.device = device_,
+                           .cu_limit = device_.figures.cu_count,
+                           .kernel = kernel};
+    if (kernel && !IsTriton(*kernel)) selection.candidates = AiterTiles();
+    TILEPLAN_ASSIGN_OR_RETURN(selector, cost_model_.NewSelector(selection));
+  }
+  TILEPLAN_RETURN_IF_ERROR(
+      budget_.Spend(selector->ScoringWork(), "scoring the model's GEMMs"));
+  const absl::StatusOr<Ranking> ranking =
+      selector->Rank(problem, {.with_schedules = false}, budget_);
+  if (absl::IsInvalidArgument(ranking.status())) return picks_[key];
+  TILEPLAN_RETURN_IF_ERROR(ranking.status());
+  const Choice& choice = ranking->choices[0];
+  return picks_[key] = Pick{m, choice.predicted_us, choice.config};
+}
+
+absl::StatusOr<std::optional<Pick>> Predictor::Predict(const Gemm& gemm,
+                                                       int64_t token_count) {
+  Problem problem = gemm.problem;
+  problem.shape.m = token_count;
+  double down_us = 0;
+  if (gemm.backend == Backend::kAiterMoe) {
+    Problem down = problem;
+    std::swap(down.shape.n, down.shape.k);
+    TILEPLAN_ASSIGN_OR_RETURN(const std::optional<Pick> pick,
+                              Choose(Kernel::kAiterMoeDown, down));
+    if (!pick) return pick;
+    down_us = pick->predicted_us;
+    if (!problem.experts.ungated) problem.shape.n *= 2;
+  }
+  std::optional<Kernel> kernel = KernelOf(gemm.backend, device_.arch);
+  if (gemm.backend == Backend::kWeightOnly) {
+    if (problem.experts.count > 0) kernel = Kernel::kTritonMoe;
+    // Not every GPU's Triton has FP8, and integers are as costly to widen.
+    if (Bits(problem.format.b.type) == 8) problem.format.b.type = DataType::kI8;
+  }
+  if (!kernel) {
+    problem.shape.m = std::max(problem.shape.m, kShortestTileSide);
+    problem.shape.n = std::max(problem.shape.n, kShortestTileSide);
+  }
+  TILEPLAN_ASSIGN_OR_RETURN(std::optional<Pick> pick, Choose(kernel, problem));
+  if (!pick) return pick;
+  pick->token_count = token_count;
+  pick->predicted_us += down_us;
+  if (!TakesConfig(gemm.backend)) pick->config.reset();
+  return pick;
+}
+
+}  // namespace tileplan::llm
