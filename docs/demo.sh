@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Eight workers ask one server how to run Llama-3.1-70B at tensor parallel 8.
+# One server plans Qwen3-235B from its config, and then tells eight workers how to run Llama-3.1-70B.
 # `./dev demo` runs this with the built programs on the PATH.
 set -euo pipefail
+cd "$(dirname "$0")/../tests/data/models"
 
 WORKERS=8
 DECODE_TOKENS=32
@@ -33,7 +34,17 @@ plan_layers() {
   done
 }
 
-echo "Llama-3.1-70B in bf16 at tensor parallel $WORKERS, planned by $WORKERS workers at once."
+show() {
+  printf '\n$ %s\n' "$*"
+  "$@" 2>&1
+}
+
+echo "== Qwen3-235B in FP8, from its config.json"
+show tileplan layouts qwen3-235b-fp8 --gpus 8
+if show tileplan plan qwen3-235b-fp8 --tp 32; then exit 1; fi
+show tileplan plan qwen3-235b-fp8 --tp 8 --ep
+
+printf '\n== Llama-3.1-70B in bf16 at tensor parallel %d, planned by %d workers at once\n' $WORKERS $WORKERS
 workers=()
 for ((rank = 0; rank < WORKERS; rank++)); do
   plan_layers >"$scratch/rank$rank" &

@@ -15,7 +15,7 @@ macro(generate_proto root name)
   list(APPEND service_sources ${stem}.grpc.pb.cc)
 endmacro()
 
-foreach(subject device error kernel layout tenstorrent)
+foreach(subject device error kernel layout model tenstorrent)
   generate_proto(${CMAKE_CURRENT_SOURCE_DIR} tileplan/v1/${subject})
 endforeach()
 # gRPC's headers are slow to compile, so the services share one pass over them.

@@ -1,3 +1,4 @@
+import models
 import pytest
 from harness import Server
 
@@ -25,3 +26,14 @@ def no_server(tmp_path):
     tileplan.set_default_client(tileplan.Client(f"unix:{tmp_path}/s", retry_s=0))
     yield tileplan.default_client()
     tileplan.set_default_client(None)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A Hugging Face cache that holds deepseek-ai/DeepSeek-V3."""
+    repository = tmp_path / "hub/models--deepseek-ai--DeepSeek-V3"
+    for folder in ("refs", "snapshots/older"):
+        (repository / folder).mkdir(parents=True)
+    (repository / "refs/main").write_text("e815299")
+    (repository / "snapshots/e815299").symlink_to(models.FOLDER / "deepseek-v3")
+    monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))

@@ -7,6 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/commands.h"
+#include "client/cli/integer_option.h"
+#include "client/cli/model_options.h"
 #include "client/cli/parse.h"
 #include "server/daemon/flags.h"
 #include "server/rpc/build_info.h"
@@ -20,6 +22,7 @@ constexpr int kExitUnreachable = 3;
 
 constexpr char kFooter[] = R"(Examples:
   tileplan devices
+  tileplan layouts Qwen3-235B-FP8/ --device mi300x --gpus 8
   tileplan select 32x1280x8192 --device mi300x
   tileplan shard 50257x8192 --mesh 8 --placements 0 --uneven-policy pad
 
@@ -43,19 +46,6 @@ constexpr char kShardFooter[] = R"(Examples:
   tileplan shard 57344x8192 --mesh 8 --placements 0
   tileplan shard 8192x28672 --mesh 2x4 --placements R,1
   tileplan shard 50257x8192 --mesh 8 --placements 0 --uneven-policy pad --alignment 32)";
-
-// CLI11 would read 010 as octal, and wrap a number that does not fit.
-template <typename Integer, typename Target>
-CLI::Option* AddInteger(CLI::App& app, const std::string& name, Target& target,
-                        const std::string& help) {
-  const auto parse = [&target, name](const std::string& text) {
-    Integer value = 0;
-    if (!absl::SimpleAtoi(text, &value)) throw CLI::ConversionError(text, name);
-    target = value;
-  };
-  return app.add_option_function<std::string>(name, parse, help)
-      ->type_name("INT");
-}
 
 // Returns the two flags.
 std::vector<CLI::Option*> AddUnevenFlags(CLI::App& app, UnevenFlags& flags) {
@@ -252,7 +242,7 @@ int Finish(absl::Status status) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Chooses GEMM tiles, and plans shards and padding, for GPUs.",
+  CLI::App app("Plans models, GEMM tiles, shards and padding for GPUs.",
                "tileplan");
   app.set_version_flag("--version", kVersion);
   app.require_subcommand(0, 1);
@@ -264,6 +254,10 @@ int Main(int argc, char** argv) {
           ->footer("Example:\n  tileplan devices --json");
   CLI::App* select = AddSelect(app, select_flags);
   CLI::App* shard = AddShard(app, shard_flags);
+  PlanFlags plan_flags;
+  LayoutsFlags layouts_flags;
+  CLI::App* layouts = AddLayouts(app, layouts_flags);
+  CLI::App* plan = AddPlan(app, plan_flags);
   LearnFlags learn_flags;
   CLI::App* evaluate = AddEvaluate(app, common, learn_flags);
   CLI::App* calibrate = AddCalibrate(app, common, learn_flags);
@@ -271,7 +265,7 @@ int Main(int argc, char** argv) {
       app.add_subcommand("health", "Ask a server whether it is serving")
           ->footer(
               "Example:\n  tileplan health --server unix:/run/tileplan.sock");
-  for (CLI::App* command : {devices, select, shard, health})
+  for (CLI::App* command : {devices, select, shard, layouts, plan, health})
     AddCommonFlags(*command, common);
   app.footer(kFooter);
   try {
@@ -286,6 +280,8 @@ int Main(int argc, char** argv) {
   if (*devices) return Finish(RunDevices(common));
   if (*select) return Finish(RunSelect(common, select_flags));
   if (*shard) return Finish(RunShard(common, shard_flags));
+  if (*layouts) return Finish(RunLayouts(common, layouts_flags));
+  if (*plan) return Finish(RunPlan(common, plan_flags));
   if (*health) return Finish(RunHealth(common));
   absl::FPrintF(stderr, "%s", app.help());
   return kExitUsage;

@@ -7,13 +7,12 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/connection.h"
+#include "client/cli/device_ref.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"
 #include "client/cli/print_kernels.h"
 #include "server/base/error.h"
 #include "server/gemm/candidates.h"
-#include "server/hardware/device_json.h"
-#include "server/rpc/device_convert.h"
 
 namespace tileplan::cli {
 namespace {
@@ -89,17 +88,8 @@ absl::StatusOr<v1::SelectKernelsRequest> MakeRequest(const SelectFlags& flags) {
   }
   v1::Selection& selection = *request.mutable_selection();
   TILEPLAN_RETURN_IF_ERROR(AddCandidates(flags, selection));
-  if (!flags.device_file.empty()) {
-    TILEPLAN_ASSIGN_OR_RETURN(Device device, ReadDeviceFile(flags.device_file));
-    // The service fills these in again, and then knows that they are guesses.
-    for (const FigureInfo& figure : kFigures) {
-      if (std::ranges::count(device.unconfirmed, figure.name) > 0)
-        device.figures.*figure.member = 0;
-    }
-    ToProto(device, *selection.mutable_device()->mutable_custom());
-  } else if (!flags.device_name.empty()) {
-    selection.mutable_device()->set_name(flags.device_name);
-  }
+  TILEPLAN_RETURN_IF_ERROR(SetDevice(flags.device_name, flags.device_file,
+                                     *selection.mutable_device()));
   if (!flags.kernel.empty()) {
     TILEPLAN_ASSIGN_OR_RETURN(const auto kernel,
                               ParseEnum<v1::Kernel>("--kernel", flags.kernel));

@@ -205,6 +205,19 @@ absl::StatusOr<v1::PlanTenstorrentMatmulResponse> Client::PlanTenstorrentMatmul(
       "LayoutService/PlanTenstorrentMatmul", request);
 }
 
+absl::StatusOr<v1::PlanModelResponse> Client::PlanModel(
+    v1::PlanModelRequest request) {
+  FillDevice(*request.mutable_deployment()->mutable_device());
+  return state_->Plan<v1::PlanModelResponse>("ModelService/PlanModel", request);
+}
+
+absl::StatusOr<v1::SearchLayoutsResponse> Client::SearchLayouts(
+    v1::SearchLayoutsRequest request) {
+  FillDevice(*request.mutable_deployment()->mutable_device());
+  return state_->Plan<v1::SearchLayoutsResponse>("ModelService/SearchLayouts",
+                                                 request);
+}
+
 v1::Error ErrorOf(const absl::Status& status) {
   v1::Error error;
   error.ParseFromString(

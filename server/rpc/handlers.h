@@ -21,7 +21,9 @@
   X(PlanPadding)                 \
   X(PlanVocab)                   \
   X(PlanCoreRange)               \
-  X(PlanTenstorrentMatmul)
+  X(PlanTenstorrentMatmul)       \
+  X(PlanModel)                   \
+  X(SearchLayouts)
 // clang-format on
 
 namespace tileplan {

@@ -7,6 +7,7 @@
 #include "tileplan/v1/device.pb.h"
 #include "tileplan/v1/kernel.pb.h"
 #include "tileplan/v1/layout.pb.h"
+#include "tileplan/v1/model.pb.h"
 
 namespace tileplan {
 namespace {

@@ -9,6 +9,7 @@
 #include "tileplan/v1/device.grpc.pb.h"
 #include "tileplan/v1/kernel.grpc.pb.h"
 #include "tileplan/v1/layout.grpc.pb.h"
+#include "tileplan/v1/model.grpc.pb.h"
 
 namespace tileplan {
 
@@ -55,8 +56,8 @@ struct ServiceList {
   }
 };
 
-using AllServices =
-    ServiceList<v1::DeviceService, v1::KernelService, v1::LayoutService>;
+using AllServices = ServiceList<v1::DeviceService, v1::KernelService,
+                                v1::LayoutService, v1::ModelService>;
 
 struct Services::Parts {
   Dispatcher dispatcher;

@@ -4,7 +4,7 @@ import random
 
 import grpc
 import pytest
-from harness import api, enum_name, message_class, sides
+from harness import ROOT, api, enum_name, message_class, sides
 
 INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
@@ -214,6 +214,9 @@ def test_the_budget_covers_workgroup_mapping(server):
 def test_every_planning_call_checks_and_gives_the_fingerprint(server):
     fingerprint = server.call("GetServerInfo").fingerprint
     assert len(fingerprint) == 16
+    deployment = MI300X | {
+        "config_json": (ROOT / "tests/data/models/phi-4/config.json").read_bytes()
+    }
     requests = {
         "SelectKernels": {"selection": MI300X},
         "PlanSchedules": MI300X,
@@ -225,6 +228,8 @@ def test_every_planning_call_checks_and_gives_the_fingerprint(server):
         "PlanVocab": {"vocab_size": 1, "mesh": [1, 1]},
         "PlanCoreRange": {"core_count": 1},
         "PlanTenstorrentMatmul": {"chip": "n150", "kind": 1, **sides("32x32x32")},
+        "PlanModel": {"deployment": deployment},
+        "SearchLayouts": {"deployment": deployment},
     }
     assert set(requests) == set(api()[1]) - {"GetServerInfo", "ListDevices"}
     for method, request in requests.items():

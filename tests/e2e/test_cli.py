@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 
+import models
 import pytest
 from harness import BIN, ROOT, environment, run
 
@@ -88,8 +89,11 @@ def test_exit_status(line, status, words):
     assert words in result.stderr
 
 
-@pytest.mark.parametrize("command", ["", "devices", "select", "shard"])
-def test_examples_in_help_run(command):
+@pytest.mark.parametrize("command", ["", "devices", "select", "shard", "plan", "layouts"])
+def test_examples_in_help_run(command, hub, tmp_path, monkeypatch):
+    (tmp_path / "Qwen3-235B-FP8").symlink_to(models.FOLDER / "qwen3-235b-fp8")
+    (tmp_path / "config.json").symlink_to(models.FOLDER / "llama-3.1-70b/config.json")
+    monkeypatch.chdir(tmp_path)
     text = tileplan(f"{command} --help").stdout.replace("\\\n", "")
     examples = re.findall(r"^  tileplan (.*)", text, re.MULTILINE)
     assert examples
@@ -115,5 +119,6 @@ def test_the_demo():
     for tokens in [32, 4096]:
         for weight in ["1280x8192", "8192x1024", "7168x8192", "8192x3584"]:
             assert re.search(rf"^{tokens}x{weight} +\d+x\d+x\d+ .* \d+\.\d$", text, re.MULTILINE)
+    assert text.index("legal layouts") < text.index("is illegal") < text.index("legal and fits")
     assert "padded to 50432x8192" in text
     assert text.endswith("SERVING\nThe server stopped cleanly.\n")

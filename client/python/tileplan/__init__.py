@@ -28,6 +28,7 @@ from tileplan.kernels import (
     ShardedGemm,
 )
 from tileplan.layouts import ComposePlan, PadPlan, Shard, ShardPlan, VocabPlan
+from tileplan.models import Deployment, LayoutSearch, ModelPlan, ParallelLayout
 from tileplan.table import KernelTable, TableRow
 from tileplan.tenstorrent import CoreGrid, MatmulPlan, ProgramConfig
 
@@ -37,16 +38,20 @@ __all__ = [
     "ComposePlan",
     "CoreGrid",
     "DegradedWarning",
+    "Deployment",
     "Device",
     "DeviceList",
     "Error",
     "InvalidArgumentError",
     "KernelConfig",
     "KernelTable",
+    "LayoutSearch",
     "LimitError",
     "MatmulPlan",
     "Mnk",
+    "ModelPlan",
     "PadPlan",
+    "ParallelLayout",
     "PreconditionError",
     "Problem",
     "ProgramConfig",

@@ -5,12 +5,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from tileplan import _api, devices, errors, kernels, layouts, table, tenstorrent
+from tileplan import _api, devices, errors, kernels, layouts, models, table, tenstorrent
 
 Decoder = Callable[[Any], Any]
 
 # A message is decoded as the class of its own name in one of these, or else as listed below.
-_MODULES = (devices, errors, kernels, layouts, table, tenstorrent)
+_MODULES = (devices, errors, kernels, layouts, models, table, tenstorrent)
 _RESPONSES = {
     "GetServerInfoResponse": devices.ServerInfo,
     "ListDevicesResponse": devices.DeviceList,
@@ -25,6 +25,8 @@ _RESPONSES = {
     "PlanVocabResponse": layouts.VocabPlan,
     "PlanCoreRangeResponse": tenstorrent.CoreRangePlan,
     "PlanTenstorrentMatmulResponse": tenstorrent.MatmulPlan,
+    "PlanModelResponse": models.ModelPlan,
+    "SearchLayoutsResponse": models.LayoutSearch,
 }
 # On the wire, 0 stands for unset in these.
 _UNSET_KNOBS = {"num_warps", "num_stages", "split_k", "group_size_m", "kpack"}

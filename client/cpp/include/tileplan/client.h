@@ -18,6 +18,7 @@
 #include "tileplan/v1/error.pb.h"
 #include "tileplan/v1/kernel.pb.h"
 #include "tileplan/v1/layout.pb.h"
+#include "tileplan/v1/model.pb.h"
 
 namespace tileplan {
 
@@ -66,6 +67,10 @@ class Client {
       const v1::PlanCoreRangeRequest& request);
   absl::StatusOr<v1::PlanTenstorrentMatmulResponse> PlanTenstorrentMatmul(
       const v1::PlanTenstorrentMatmulRequest& request);
+
+  absl::StatusOr<v1::PlanModelResponse> PlanModel(v1::PlanModelRequest request);
+  absl::StatusOr<v1::SearchLayoutsResponse> SearchLayouts(
+      v1::SearchLayoutsRequest request);
 
  private:
   class State;

@@ -1,0 +1,136 @@
+// The command line of the subcommands that take a whole model. CLI11 is slow to
+// compile, so only main.cc includes this.
+
+#ifndef TILEPLAN_CLIENT_CLI_MODEL_OPTIONS_H_
+#define TILEPLAN_CLIENT_CLI_MODEL_OPTIONS_H_
+
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "client/cli/integer_option.h"
+#include "client/cli/model_commands.h"
+#include "server/daemon/flags.h"
+
+namespace tileplan::cli {
+
+// The API would take a 0 to mean that the flag was not given.
+template <typename Integer>
+CLI::Option* AddCount(CLI::App& app, const std::string& name, Integer& target,
+                      const std::string& help) {
+  return AddInteger<Integer>(app, name, target, help)
+      ->check([](const std::string& text) {
+        Integer value = 0;
+        const bool is_zero = absl::SimpleAtoi(text, &value) && value == 0;
+        return std::string(is_zero ? "give 1 or more" : "");
+      });
+}
+
+inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
+  app.option_defaults()->group("The deployment");
+  app.add_option("model", flags.model,
+                 "A config.json, a model's folder, or its name in the local "
+                 "Hugging Face cache")
+      ->required();
+  AddDeviceFlags(app, flags.device_name, flags.device_file,
+                 "to plan for, in place of the detected GPU");
+  app.add_option("--engine", flags.engine, "vllm or sglang")
+      ->capture_default_str();
+  CLI::Option* aiter = app.add_flag("--aiter", flags.aiter,
+                                    "The engine runs AMD's aiter kernels");
+  app.add_flag("--no-aiter-moe", flags.no_aiter_moe, "But not for the experts")
+      ->needs(aiter);
+  app.add_flag("--fuse-shared-expert", flags.fuse_shared_expert,
+               "Run the shared expert as one more routed expert");
+  app.add_flag("--mtp", flags.mtp,
+               "Load the layers for multi-token prediction");
+  app.add_option(
+      "--quantization", flags.quantization,
+      "In place of the config's: none, fp8, fp8_block, mxfp4 or int4");
+  app.add_option("--kv-cache-dtype", flags.kv_cache_dtype, "fp8, bf16 or fp16");
+  app.add_option_function<double>(
+      "--memory-utilization",
+      [&flags](double share) { flags.memory_utilization = share; },
+      "The engine's share of each GPU; 0.9 by default");
+  app.add_option("--reserved-gib", flags.reserved_gib,
+                 "Of that share, what to leave for activations");
+  AddCount(app, "--max-sequence-tokens", flags.max_sequence_tokens,
+           "The longest sequence, which the KV cache must hold");
+  AddCount(app, "--mxfp4-alignment", flags.mxfp4_alignment,
+           "What the engine pads the sides of MXFP4 experts to");
+}
+
+inline void AddLayoutFlags(CLI::App& app, LayoutFlags& flags) {
+  app.option_defaults()->group("The layout");
+  AddCount(app, "--tp", flags.tensor_parallel, "Tensor-parallel size");
+  AddCount(app, "--pp", flags.pipeline_parallel, "Pipeline-parallel size");
+  AddCount(app, "--dp", flags.data_parallel, "Data-parallel size");
+  app.add_flag("--ep", flags.expert_parallel, "Deal whole experts to ranks");
+  AddCount(app, "--ep-size", flags.expert_parallel_size,
+           "SGLang: parts to deal the experts into");
+  app.add_flag("--dp-attention", flags.data_parallel_attention,
+               "SGLang: --dp splits attention within --tp, and adds no GPUs");
+  app.add_option("--layer-partition", flags.layer_partition,
+                 "Layers in each stage, such as 30,31");
+}
+
+inline void AddReportFlags(CLI::App& app, bool& assumptions,
+                           std::string& html_path) {
+  app.add_flag("--assumptions", assumptions,
+               "What the figures take for granted");
+  app.add_option("--html", html_path, "Also write one self-contained page")
+      ->type_name("FILE");
+}
+
+inline CLI::App* AddPlan(CLI::App& parent, PlanFlags& flags) {
+  CLI::App& app = *parent.add_subcommand(
+      "plan",
+      "Check one layout of a model, and list what a rank holds and runs");
+  app.footer(R"(Examples:
+  tileplan plan Qwen3-235B-FP8/ --device mi300x --tp 8 --ep --html plan.html
+  tileplan plan deepseek-ai/DeepSeek-V3 --device mi300x --tp 8 --pp 2 --rank 8 --weights
+
+An illegal layout exits with status 1.)");
+  AddModelFlags(app, flags.model);
+  AddLayoutFlags(app, flags.layout);
+  app.option_defaults()->group("Detail");
+  AddInteger<int32_t>(app, "--rank", flags.rank,
+                      "Whose weights and GEMMs to show; 0 by default");
+  app.add_option("--tokens", flags.token_counts,
+                 "Token counts to predict at, such as 1,32,8192");
+  app.add_flag("--weights", flags.weights,
+               "Each weight's shape, split, type, bytes and padding");
+  app.add_flag("--kernels", flags.kernels,
+               "Each GEMM's picks, and how a config reaches it");
+  app.add_flag("--memory", flags.memory, "Each rank's memory");
+  AddReportFlags(app, flags.assumptions, flags.html_path);
+  return &app;
+}
+
+inline CLI::App* AddLayouts(CLI::App& parent, LayoutsFlags& flags) {
+  CLI::App& app = *parent.add_subcommand(
+      "layouts", "List the legal layouts of a model, best first");
+  app.footer(R"(Examples:
+  tileplan layouts Qwen3-235B-FP8/ --device mi300x --gpus 8
+  tileplan layouts config.json --device h100 --max-sequence-tokens 32768
+
+If no layout is legal, it exits with status 1.)");
+  AddModelFlags(app, flags.model);
+  app.option_defaults()->group("The search");
+  AddCount(app, "--gpus", flags.gpu_count, "By default, the fewest that fit");
+  app.add_option("--order", flags.order,
+                 "decode_time, prefill_time, kv_capacity or communication")
+      ->capture_default_str();
+  AddCount(app, "--gpus-per-node", flags.gpus_per_node, "8 by default");
+  AddCount(app, "--decode-tokens", flags.decode_token_count,
+           "In a step of the whole deployment; 64 by default");
+  AddCount(app, "--prefill-tokens", flags.prefill_token_count,
+           "Likewise; 4096 by default");
+  app.option_defaults()->group("Detail");
+  app.add_flag("--all", flags.all, "Every layout, and not only the first few");
+  AddReportFlags(app, flags.assumptions, flags.html_path);
+  return &app;
+}
+
+}  // namespace tileplan::cli
+
+#endif  // TILEPLAN_CLIENT_CLI_MODEL_OPTIONS_H_

@@ -1,0 +1,80 @@
+"""The Client's methods for ModelService. A layout is never guessed, so none of them degrades."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, cast
+
+from tileplan._kernel_calls import DeviceRef
+from tileplan._model_files import model_files
+from tileplan._planner import Planner
+from tileplan.errors import at_least_one
+from tileplan.models import Deployment, LayoutSearch, ModelPlan
+
+_COUNTS = ("tensor_parallel", "pipeline_parallel", "data_parallel", "max_sequence_tokens")
+
+
+def _checked(**counts: int | None) -> dict[str, int | None]:
+    """On the wire, a 0 would mean that the count was not given."""
+    return {name: at_least_one(name, count) for name, count in counts.items()}
+
+
+class ModelCalls:
+    _planner: Planner
+    _device: DeviceRef
+
+    def plan_model(
+        self,
+        deployment: Deployment,
+        *,
+        rank: int = 0,
+        token_counts: Iterable[int] | None = None,
+        expected_fingerprint: str | None = None,
+    ) -> ModelPlan:
+        """One rank's weights and GEMMs, and every rank's memory.
+
+        An illegal layout raises nothing: its plan has `violations`, each with ways out.
+        """
+        request = {
+            "deployment": self._deployment(deployment),
+            "rank": rank,
+            "token_counts": token_counts,
+            "expected_fingerprint": expected_fingerprint,
+        }
+        return cast(ModelPlan, self._planner.plan("PlanModel", request))
+
+    def search_layouts(
+        self,
+        deployment: Deployment,
+        gpu_count: int | None = None,
+        *,
+        order: str = "decode_time",
+        gpus_per_node: int | None = None,
+        decode_token_count: int | None = None,
+        prefill_token_count: int | None = None,
+        expected_fingerprint: str | None = None,
+    ) -> LayoutSearch:
+        """Every legal layout on `gpu_count` GPUs, or on the fewest that fit, best first.
+
+        `order` is "decode_time", "prefill_time", "kv_capacity" or "communication".
+        """
+        request = {
+            "deployment": self._deployment(deployment),
+            "order": order,
+            "expected_fingerprint": expected_fingerprint,
+            **_checked(
+                gpu_count=gpu_count,
+                gpus_per_node=gpus_per_node,
+                decode_token_count=decode_token_count,
+                prefill_token_count=prefill_token_count,
+            ),
+        }
+        return cast(LayoutSearch, self._planner.plan("SearchLayouts", request))
+
+    def _deployment(self, deployment: Deployment) -> dict[str, Any]:
+        fields = {name: getattr(deployment, name) for name in deployment.__dataclass_fields__}
+        fields |= _checked(**{name: fields[name] for name in _COUNTS})
+        fields |= model_files(fields.pop("model"))
+        fields["device"] = (
+            deployment.device or self._device or os.environ.get("TILEPLAN_DEVICE") or None
+        )
+        return fields

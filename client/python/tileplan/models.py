@@ -1,0 +1,246 @@
+"""Plans of whole models. The fields are those of model.proto, which documents them.
+
+An enum is its short name in lower case, such as "triton_moe". None means unset or unknown.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, replace
+
+from tileplan._model_files import ModelRef
+from tileplan.devices import Device
+from tileplan.kernels import KernelConfig, Problem
+
+
+@dataclass(frozen=True, slots=True)
+class ParallelLayout:
+    tensor_parallel: int = 1
+    pipeline_parallel: int = 1
+    data_parallel: int = 1
+    expert_parallel: bool = False
+    expert_parallel_size: int = 0
+    data_parallel_attention: bool = False
+    layer_partition: Sequence[int] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Deployment:
+    """A model, an engine and its GPUs.
+
+    `model` is a config.json, a model's folder, a name in the local Hugging Face cache, or the
+    config itself as bytes or a mapping.
+    """
+
+    model: ModelRef
+    _: KW_ONLY
+    device: str | Device | None = None
+    engine: str = "vllm"
+    tensor_parallel: int = 1
+    pipeline_parallel: int = 1
+    data_parallel: int = 1
+    expert_parallel: bool = False
+    expert_parallel_size: int = 0
+    data_parallel_attention: bool = False
+    layer_partition: Sequence[int] = ()
+    aiter: bool = False
+    aiter_moe: bool | None = None
+    fuse_shared_expert: bool = False
+    mtp: bool = False
+    quantization: str | None = None
+    kv_cache_dtype: object = None
+    memory_utilization: float | None = None
+    reserved_bytes: int = 0
+    max_sequence_tokens: int | None = None
+    mxfp4_alignment: int | None = None
+
+    def with_layout(self, layout: ParallelLayout) -> "Deployment":
+        """For a layout from a search or from a way out."""
+        return replace(self, **asdict(layout))
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSummary:
+    model_type: str
+    layer_count: int
+    hidden_size: int
+    parameter_count: int
+    expert_count: int
+    experts_per_token: int
+    dtype: str
+
+
+@dataclass(frozen=True, slots=True)
+class WeightPadding:
+    kind: str
+    bytes: int
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class Weight:
+    name: str
+    n: int
+    k: int
+    expert_count: int
+    layer_count: int
+    stored_dtype: str
+    scale_block: int
+    split: str | None
+    shard_count: int
+    bytes: int
+    unpadded_n: int
+    unpadded_k: int
+    paddings: tuple[WeightPadding, ...]
+    scaling: str | None
+    scale_block_n: int
+    scale_block_k: int
+    tied: bool
+
+
+@dataclass(frozen=True, slots=True)
+class GemmPick:
+    token_count: int
+    predicted_us: float
+    config: KernelConfig | None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelGemm:
+    """`problem.m` is 0. Replace it to ask for a ranking or a table."""
+
+    name: str
+    problem: Problem
+    layer_count: int
+    phase: str | None
+    backend: str
+    takes_config: bool
+    config_path: str
+    time_basis: str
+    picks: tuple[GemmPick, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckpointPadding:
+    key: str
+    width: int
+    padded_width: int
+
+
+@dataclass(frozen=True, slots=True)
+class WayOut:
+    description: str
+    layout: ParallelLayout
+    padding: CheckpointPadding | None
+    legal: bool
+    fits: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    message: str
+    rule: str
+    subject: str
+    ways_out: tuple[WayOut, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RankMemory:
+    ranks: tuple[int, ...]
+    stage: int
+    first_layer: int
+    layer_count: int
+    expert_count: int
+    weight_bytes: int
+    padding_bytes: int
+    kv_bytes_per_token: int | None
+    state_bytes_per_sequence: int
+    free_bytes: int | None
+    kv_token_count: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelMemory:
+    fits: bool | None
+    usable_bytes: int | None
+    weight_bytes: int
+    kv_token_count: int | None
+    rank_groups: tuple[RankMemory, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    flags: tuple[str, ...]
+    environment: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelPlan:
+    """An illegal layout has violations, and no weights, GEMMs, memory or launch."""
+
+    violations: tuple[Violation, ...]
+    weights: tuple[Weight, ...]
+    embedding: Weight | None
+    gemms: tuple[ModelGemm, ...]
+    memory: ModelMemory | None
+    launch: Launch | None
+    warnings: tuple[str, ...]
+    assumptions: tuple[str, ...]
+    model: ModelSummary
+    layout: ParallelLayout
+    gpu_count: int
+    device: Device
+    fingerprint: str
+
+    @property
+    def legal(self) -> bool:
+        return not self.violations
+
+
+@dataclass(frozen=True, slots=True)
+class StepCost:
+    token_count: int
+    predicted_gemm_us: float | None
+    communicated_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class LegalLayout:
+    layout: ParallelLayout
+    fits: bool | None
+    spans_nodes: bool
+    weight_bytes: int
+    padding_bytes: int
+    kv_token_count: int | None
+    decode: StepCost
+    prefill: StepCost
+    launch: Launch
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RejectedLayout:
+    layout: ParallelLayout
+    violations: tuple[Violation, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LayoutSearch:
+    """Iterates over the legal layouts, best first."""
+
+    layouts: tuple[LegalLayout, ...]
+    ordering: str
+    rejected: tuple[RejectedLayout, ...]
+    rejected_count: int
+    gpu_count: int
+    assumptions: tuple[str, ...]
+    model: ModelSummary
+    device: Device
+    fingerprint: str
+
+    def __getitem__(self, index: int) -> LegalLayout:
+        return self.layouts[index]
+
+    def __iter__(self) -> Iterator[LegalLayout]:
+        return iter(self.layouts)
+
+    def __len__(self) -> int:
+        return len(self.layouts)

@@ -1,0 +1,32 @@
+// Between model.proto and the llm library. What is parsed is also checked.
+
+#ifndef TILEPLAN_SERVER_RPC_MODEL_CONVERT_H_
+#define TILEPLAN_SERVER_RPC_MODEL_CONVERT_H_
+
+#include "absl/status/statusor.h"
+#include "server/llm/plan.h"
+#include "server/llm/search.h"
+#include "server/rpc/call.h"
+#include "tileplan/v1/model.pb.h"
+
+namespace tileplan {
+
+struct DeployedModel {
+  llm::Model model;
+  llm::Deployment deployment;
+};
+
+absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
+                                              const v1::Deployment& deployment);
+
+void ToProto(const llm::Model& model, v1::ModelSummary& out);
+void ToProto(const llm::Layout& layout, v1::ParallelLayout& out);
+void ToProto(const llm::Violation& violation, v1::Violation& out);
+void ToProto(const llm::LaunchCommand& command, v1::Launch& out);
+void ToProto(const llm::Plan& plan, const llm::Deployment& deployment,
+             v1::PlanModelResponse& out);
+void ToProto(const llm::Search& search, v1::SearchLayoutsResponse& out);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_RPC_MODEL_CONVERT_H_

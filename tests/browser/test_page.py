@@ -1,0 +1,73 @@
+"""The page of --html, in real Chromium."""
+
+import json
+import shutil
+
+import models
+import pytest
+from harness import run
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    # Chromium will not start as root with its sandbox on. The pages are our own files.
+    for flag in ("--headless", "--no-sandbox", "--disable-background-networking"):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options=options, service=Service(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def open_page(*args, width=1280):
+        page = tmp_path / "page.html"
+        printed = run("tileplan", *args, "--device", "mi300x", "--html", page, "--json").stdout
+        browser.set_window_size(width, 900)
+        browser.get(page.as_uri())
+        assert browser.get_log("browser") == []
+        assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+        root = browser.find_element(By.TAG_NAME, "html")
+        assert root.get_property("scrollWidth") == root.get_property("clientWidth")
+        return json.loads(printed), lambda css: browser.find_elements(By.CSS_SELECTOR, css)
+
+    return open_page
+
+
+@pytest.mark.parametrize("width", [500, 1280])
+def test_a_plan_is_drawn(show, width):
+    plan, find = show("plan", models.FOLDER / "deepseek-v3", "--tp", 4, "--pp", 2, width=width)
+    assert "is legal and fits" in find(".verdict")[0].text
+    assert find("tr.planned td")[0].text == "tp 4, pp 2"
+    for bar, group in zip(find(".bar"), plan["memory"]["rank_groups"], strict=True):
+        drawn = bar.find_element(By.CLASS_NAME, "cache").rect["width"] / bar.rect["width"]
+        assert drawn == pytest.approx(int(group["free_bytes"]) / (192 << 30), abs=0.005)
+    for plot, gemm in zip(find("svg"), plan["gemms"], strict=True):
+        dots = [dot.rect for dot in plot.find_elements(By.TAG_NAME, "circle")]
+        assert len(dots) == len(gemm["picks"])
+        assert dots[0]["x"] < dots[-1]["x"]
+        assert plot.rect["y"] < dots[-1]["y"] < dots[0]["y"] < plot.rect["y"] + plot.rect["height"]
+
+
+def test_layouts_stand_side_by_side(show):
+    search, find = show("layouts", models.FOLDER / "qwen3-235b-fp8", "--gpus", 32)
+    assert len(find("#layouts tbody tr")) == len(search["layouts"])
+    assert "the smallest FP8 scale block" in find("#layouts ul")[0].text
+
+
+def test_an_illegal_layout_shows_its_ways_out(show):
+    _, find = show("plan", models.FOLDER / "qwen2.5-72b-awq", "--tp", 8)
+    assert "is illegal" in find(".verdict.bad")[0].text
+    assert any("29696" in item.text for item in find("li"))
+
+
+def test_text_stays_text(show, tmp_path):
+    folder = tmp_path / "\"'><img src=x onerror=alert(1)>&amp;é"
+    shutil.copytree(models.FOLDER / "phi-4", folder)
+    _, find = show("plan", folder)
+    assert find("h1")[0].text == str(folder)
+    assert find("img, script") == []
