@@ -122,6 +122,13 @@ class Selector {
                                        const RankOptions& options,
                                        WorkBudget& budget) = 0;
 
+  // A short cut for tables. `pick` is what Rank has just chosen for `problem`.
+  // Goes on through larger M, to `last_m` at most, and appends the pick's
+  // cycles for as long as Rank would surely choose it again.
+  virtual void ExtendPick(const Problem& /*problem*/, const Choice& /*pick*/,
+                          int64_t /*last_m*/, std::vector<double>& /*cycles*/) {
+  }
+
   // A positive number of tiles to group, for a kernel such as Triton's that has
   // no other workgroup mapping.
   virtual absl::StatusOr<int64_t> GroupSize(const Problem& problem,

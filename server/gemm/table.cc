@@ -51,24 +51,63 @@ int64_t IndexOf(const TableEntry& entry, std::vector<TableEntry>& entries) {
   return index;
 }
 
-absl::StatusOr<Sweep> SweepM(Selector& selector, const Problem& problem,
-                             WorkBudget& budget) {
-  TILEPLAN_RETURN_IF_ERROR(
-      budget.Spend(problem.shape.m * selector.ScoringWork(),
-                   "scoring the candidates for every m"));
-  Sweep sweep;
-  std::vector<TableEntry>& entries = sweep.table.entries;
-  int64_t index = 0;
-  for (int64_t m = 1; m <= problem.shape.m; ++m) {
+// The picks for some of the range of M.
+struct Stretch {
+  std::vector<std::pair<int64_t, TableEntry>> runs;  // Each with its last M.
+  std::vector<double> cycles;
+  Basis basis;
+};
+
+absl::StatusOr<Stretch> SweepStretch(Selector& selector, const Problem& problem,
+                                     int64_t first_m, int64_t last_m,
+                                     WorkBudget& budget) {
+  Stretch stretch;
+  for (int64_t m = first_m; m <= last_m;
+       m = first_m + std::ssize(stretch.cycles)) {
+    const Problem at_m = WithM(problem, m);
     const absl::StatusOr<Ranking> ranking =
-        selector.Rank(WithM(problem, m), {.with_schedules = false}, budget);
+        selector.Rank(at_m, {.with_schedules = false}, budget);
     if (!ranking.ok()) return AtM(m, ranking.status());
-    sweep.table.basis = ranking->basis;
+    stretch.basis = ranking->basis;
     const Choice& pick = ranking->choices[0];
+    stretch.cycles.push_back(pick.predicted_cycles);
+    selector.ExtendPick(at_m, pick, last_m, stretch.cycles);
     const TableEntry entry = {pick.candidate_index, pick.config};
-    if (m == 1 || entries[index] != entry) index = IndexOf(entry, entries);
-    Extend(sweep.table.entry_indices, m, index);
-    sweep.cycles.push_back(pick.predicted_cycles);
+    if (stretch.runs.empty() || stretch.runs.back().second != entry)
+      stretch.runs.emplace_back(0, entry);
+    stretch.runs.back().first = first_m + std::ssize(stretch.cycles) - 1;
+  }
+  return stretch;
+}
+
+absl::StatusOr<Sweep> SweepM(CostModel& model, const Selection& selection,
+                             const Problem& problem, WorkBudget& budget) {
+  constexpr int64_t kStretchLength = 1024;
+  const int64_t last_m = problem.shape.m;
+  TILEPLAN_ASSIGN_WITHIN("selection", const auto selector,
+                         model.NewSelector(selection));
+  TILEPLAN_RETURN_IF_ERROR(budget.Spend(last_m * selector->ScoringWork(),
+                                        "scoring the candidates for every m"));
+  std::vector<Stretch> stretches(CeilDiv(last_m, kStretchLength));
+  TILEPLAN_RETURN_IF_ERROR(budget.ForEachPart(
+      std::ssize(stretches), [&](int64_t part, WorkBudget& own) {
+        TILEPLAN_ASSIGN_OR_RETURN(const auto own_selector,
+                                  model.NewSelector(selection));
+        const int64_t before = part * kStretchLength;
+        TILEPLAN_ASSIGN_OR_RETURN(
+            stretches[part],
+            SweepStretch(*own_selector, problem, before + 1,
+                         std::min(last_m, before + kStretchLength), own));
+        return absl::OkStatus();
+      }));
+  Sweep sweep = {.table = {.basis = stretches.back().basis}};
+  for (const Stretch& stretch : stretches) {
+    for (const auto& [max_m, entry] : stretch.runs) {
+      Extend(sweep.table.entry_indices, max_m,
+             IndexOf(entry, sweep.table.entries));
+    }
+    sweep.cycles.insert(sweep.cycles.end(), stretch.cycles.begin(),
+                        stretch.cycles.end());
   }
   return sweep;
 }
@@ -184,9 +223,8 @@ absl::StatusOr<PickTable> Restrict(CostModel& model, const Selection& selection,
   TILEPLAN_ASSIGN_OR_RETURN(
       const std::vector<TableEntry> kept,
       KeepFew(model, selection, problem, best, max_configs, budget));
-  TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
-                            model.NewSelector(Narrowed(selection, kept)));
-  const absl::StatusOr<Sweep> few = SweepM(*selector, problem, budget);
+  const absl::StatusOr<Sweep> few =
+      SweepM(model, Narrowed(selection, kept), problem, budget);
   if (!few.ok()) {
     if (budget.exceeded()) return few.status();
     return FieldError(
@@ -237,7 +275,7 @@ absl::StatusOr<PickTable> PlanKernelTable(CostModel& model,
   TILEPLAN_ASSIGN_WITHIN("selection", const auto selector,
                          model.NewSelector(selection));
   TILEPLAN_ASSIGN_OR_RETURN(const Sweep best,
-                            SweepM(*selector, problem, budget));
+                            SweepM(model, selection, problem, budget));
   PickTable table = best.table;
   if (max_configs != 0 && std::ssize(table.entries) > max_configs) {
     TILEPLAN_ASSIGN_OR_RETURN(

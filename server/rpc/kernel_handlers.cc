@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/gemm/origami/schedule.h"
 #include "server/gemm/table.h"
@@ -42,23 +43,40 @@ struct RequestRanker {
         "send fewer problems, lower top_k or leave out explain"));
     TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
         problem_count * selector->ScoringWork(), "scoring the candidates"));
-    return RequestRanker{call.budget, std::move(selection), options,
-                         std::move(selector)};
+    return RequestRanker{call.model, std::move(selection), options};
   }
 
-  absl::Status Rank(const absl::StatusOr<Problem>& problem, v1::Ranking& out) {
+  absl::Status Rank(Selector& selector, const absl::StatusOr<Problem>& problem,
+                    WorkBudget& budget, v1::Ranking& out) const {
     TILEPLAN_RETURN_IF_ERROR(problem.status());
     TILEPLAN_ASSIGN_OR_RETURN(const Ranking ranking,
-                              selector->Rank(*problem, options, budget));
+                              selector.Rank(*problem, options, budget));
     ToProto(ranking, selection.candidates.has_value(), out);
     return absl::OkStatus();
   }
 
-  WorkBudget& budget;
+  // Ranks problems `first` to `end`, each of which may fail alone.
+  absl::Status RankPart(const v1::SelectKernelsRequest& request, int first,
+                        int end, WorkBudget& budget,
+                        v1::SelectKernelsResponse& response) const {
+    TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
+    TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
+                              model.NewSelector(selection));
+    for (int i = first; i < end; ++i) {
+      v1::Ranking& ranking = *response.mutable_rankings(i);
+      ranking.Clear();
+      const absl::Status status =
+          Rank(*selector, ParseProblem(request.problems(i)), budget, ranking);
+      if (!status.ok())
+        tileplan::ToProto(Within(Indexed("problems", i), status),
+                          *ranking.mutable_error());
+    }
+    return absl::OkStatus();
+  }
+
+  CostModel& model;
   Selection selection;
   RankOptions options;
-
-  std::unique_ptr<Selector> selector;
 };
 
 absl::StatusOr<Schedule> PlanItem(const Device& device, int64_t cu_limit,
@@ -114,14 +132,14 @@ absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
   TILEPLAN_ASSIGN_OR_RETURN(RequestRanker ranker,
                             RequestRanker::Make(call, request, count, 0));
   ranker.options.with_schedules = !request.omit_schedules();
-  for (int i = 0; i < count; ++i) {
-    v1::Ranking& ranking = *response.add_rankings();
-    const absl::Status status =
-        ranker.Rank(ParseProblem(request.problems(i)), ranking);
-    if (!status.ok()) {
-      ToProto(Within(Indexed("problems", i), status), *ranking.mutable_error());
-    }
-  }
+  for (int i = 0; i < count; ++i) response.add_rankings();
+  constexpr int kPartSize = 64;
+  TILEPLAN_RETURN_IF_ERROR(call.budget.ForEachPart(
+      CeilDiv(count, kPartSize), [&](int64_t part, WorkBudget& own) {
+        const int first = static_cast<int>(part) * kPartSize;
+        return ranker.RankPart(
+            request, first, std::min(count, first + kPartSize), own, response);
+      }));
   ToProto(ranker.selection.device, *response.mutable_device());
   return absl::OkStatus();
 }
@@ -206,13 +224,16 @@ absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
       RequestRanker ranker,
       RequestRanker::Make(call, request, std::ssize(gemm.local_problems),
                           spec.shard_count * kShardBytes));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
+                            call.model.NewSelector(ranker.selection));
   for (const Problem& problem : gemm.local_problems) {
     v1::LocalGemm& local = *response.add_local_gemms();
     local.set_m(problem.shape.m);
     local.set_n(problem.shape.n);
     local.set_k(problem.shape.k);
     TILEPLAN_RETURN_IF_ERROR(
-        Within("problem", ranker.Rank(problem, *local.mutable_ranking())));
+        Within("problem", ranker.Rank(*selector, problem, call.budget,
+                                      *local.mutable_ranking())));
   }
   for (const GemmShard& shard : gemm.shards)
     ToProto(shard, *response.add_shards());

@@ -60,16 +60,14 @@ std::shared_ptr<const Prepared> Model::Prepare(
           &FindConstants(calibration_.constants,
                          Lineage(target.arch, target.kernel, format))});
   for (const kernels::Candidate& candidate : made->menu.offered) {
-    const TileWork work = CountTile(target, format, candidate.config);
-    made->priced.push_back(
-        {work, PriceTile(work, {}, made->constants->second.values)});
+    made->offered.Add(CountTile(target, format, candidate.config));
   }
   constexpr int64_t kFixedBytes = 1024;
   constexpr int64_t kBytesPerCandidate =
-      2 * sizeof(KernelConfig) + sizeof(Prepared::Priced);
+      2 * sizeof(KernelConfig) + sizeof(TileBatch::Group) / TileBatch::kLanes;
   prepared_.Insert(
       std::move(key), made,
-      kFixedBytes + kBytesPerCandidate * (std::ssize(made->priced) +
+      kFixedBytes + kBytesPerCandidate * (std::ssize(made->menu.offered) +
                                           std::ssize(made->menu.refused)));
   return made;
 }

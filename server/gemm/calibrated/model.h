@@ -12,22 +12,17 @@
 #include <vector>
 
 #include "server/base/lru_cache.h"
+#include "server/gemm/calibrated/batch.h"
 #include "server/gemm/calibrated/neighbours.h"
-#include "server/gemm/calibrated/time.h"
 #include "server/gemm/kernels/menu.h"
 
 namespace tileplan::calibrated {
 
 // Candidates made ready for one target and format. Immutable.
 struct Prepared {
-  struct Priced {
-    TileWork work;
-    TileCycles aligned;
-  };
-
   kernels::Menu menu;
-  std::vector<Priced> priced;  // For each that is offered.
   const ConstantSets::value_type* constants;
+  TileBatch offered{constants->second.values};
 };
 
 class Model final : public CostModel {

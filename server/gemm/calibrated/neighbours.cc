@@ -60,6 +60,7 @@ void NeighbourTable::Add(const Winner& winner) {
   Entry& entry = AddEntry(winner.board, winner.problem);
   entry.block_m = winner.block_m;
   entry.block_n = winner.block_n;
+  entry.least_error = -kWinnerCredit;
 }
 
 void NeighbourTable::Add(const TimedProblem& timed,
@@ -83,6 +84,7 @@ void NeighbourTable::Add(const TimedProblem& timed,
   std::ranges::sort(errors);
   entry.median_error =
       (errors[(errors.size() - 1) / 2] + errors[errors.size() / 2]) / 2;
+  entry.least_error = errors.front() - entry.median_error;
   for (auto& [key, error] : entry.errors) error -= entry.median_error;
   std::ranges::sort(entry.errors);
 }
@@ -158,6 +160,13 @@ double NeighbourTable::Correction(const Neighbours& neighbours,
       correction += share * found->second;
   }
   return correction;
+}
+
+double NeighbourTable::LeastFactor(const Neighbours& neighbours) {
+  double correction = 0;
+  for (const auto& [entry, share] : neighbours)
+    correction += share * entry->least_error;
+  return std::max(0.0, 1 + correction - 1e-9);  // e^x >= 1 + x.
 }
 
 const NeighbourTable::Entry* NeighbourTable::Exact(

@@ -33,6 +33,7 @@ class NeighbourTable {
     const TimedProblem* timed = nullptr;
     std::vector<std::pair<ConfigKey, double>> errors;
     double median_error = 0;
+    double least_error = 0;  // Of any candidate, in either case.
   };
 
   struct Neighbour {
@@ -52,6 +53,9 @@ class NeighbourTable {
   // The log of the factor on the candidate's predicted time.
   static double Correction(const Neighbours& neighbours,
                            const KernelConfig& config);
+
+  // Less than the factor on any candidate's time.
+  static double LeastFactor(const Neighbours& neighbours);
 
   // The entry that timed just this problem, or null.
   const Entry* Exact(const Problem& problem) const;

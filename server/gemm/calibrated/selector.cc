@@ -23,7 +23,6 @@ constexpr int64_t kScoresPerWorkUnit = 8;
 
 struct Scored {
   const Candidate* candidate;
-  const TileWork* work;
   double predicted_us;
   double score;
   const Timing* timing = nullptr;
@@ -63,13 +62,27 @@ class Contest {
 
   int64_t RoutingWork() const { return routing_.Work(); }
 
-  void Score(const NeighbourTable& table, const Device* board) {
+  // With `only_pick`, it leaves out candidates that no correction could make
+  // the best.
+  void Score(const NeighbourTable& table, const Device* board, bool only_pick) {
+    thread_local std::vector<double> scratch;
+    prepared_.offered.PredictUs(gemms_, routing_, scratch);
+    const std::span<const double> times_us = scratch;
     const NeighbourTable::Neighbours neighbours =
         table.Nearest(board, problem_);
     const std::span<const ConfigKey> failures = table.Failures(problem_);
-    scored_.reserve(prepared_.priced.size() + 1);
-    for (size_t i = 0; i < prepared_.priced.size(); ++i) {
-      const Candidate& candidate = prepared_.menu.offered[i];
+    const double least_factor =
+        only_pick ? NeighbourTable::LeastFactor(neighbours) / kDefaultMargin
+                  : 0;
+    double best_score = HUGE_VAL;
+    // Candidates of one tile come together, and often share a correction.
+    double correction = 0;
+    double factor = 1;
+    const std::span<const Candidate> offered = prepared_.menu.offered;
+    scored_.reserve(only_pick ? 24 : offered.size() + 1);
+    for (size_t i = 0; i < offered.size(); ++i) {
+      if (times_us[i] * least_factor > best_score) continue;
+      const Candidate& candidate = offered[i];
       const ConfigKey key(candidate.config);
       const bool is_default =
           !target_.is_nvidia && default_ && ConfigKey(*default_) == key;
@@ -80,12 +93,17 @@ class Contest {
                            "failed on this weight when it was timed"});
         continue;
       }
-      const double us = Predict(prepared_.priced[i]);
-      const double correction =
-          NeighbourTable::Correction(neighbours, candidate.config);
-      double score = correction == 0 ? us : us * PortableExp(correction);
-      if (is_default) score /= kDefaultMargin;
-      scored_.push_back({&candidate, &prepared_.priced[i].work, us, score});
+      if (const double own =
+              NeighbourTable::Correction(neighbours, candidate.config);
+          own != correction) {
+        correction = own;
+        factor = own == 0 ? 1 : PortableExp(own);
+      }
+      const double score =
+          times_us[i] * factor / (is_default ? kDefaultMargin : 1);
+      if (only_pick && score > best_score) continue;
+      best_score = std::min(best_score, score);
+      scored_.push_back({&candidate, times_us[i], score});
     }
   }
 
@@ -139,30 +157,12 @@ class Contest {
   }
 
  private:
-  double Predict(const Prepared::Priced& priced) {
-    const double row_blocks = routing_.RowBlocks(priced.work.tile.m);
-    double total_us = 0;
-    for (const GemmWork& gemm : gemms_) {
-      const TileCycles cycles =
-          gemm.unaligned.a || gemm.unaligned.b
-              ? PriceTile(priced.work, gemm.unaligned, constants_)
-              : priced.aligned;
-      total_us +=
-          PriceGemm(gemm, priced.work, cycles,
-                    CountGrid(gemm, priced.work, row_blocks), constants_)
-              .total_us;
-    }
-    return total_us;
-  }
-
   // A config from outside the kernel's space.
   void Add(KernelConfig config) {
     config.grid_strategy = GridStrategy::kDataParallel;
     added_ = {.index = INT32_MAX, .config = config};
-    added_work_ = CountTile(target_, problem_.format, config);
     scored_.push_back(
-        {&added_, &added_work_,
-         Predict({added_work_, PriceTile(added_work_, {}, constants_)})});
+        {&added_, PredictUs(target_, problem_, config, constants_)});
   }
 
   Choice MakeChoice(const Scored& scored, bool explain) {
@@ -178,8 +178,9 @@ class Contest {
         .score = scored.score};
     if (scored.timing) choice.measured_us = scored.timing->time_us;
     if (explain) {
-      choice.explanation = Explain(
-          gemms_, *scored.work, routing_.RowBlocks(config.tile.m), constants_);
+      choice.explanation =
+          Explain(gemms_, CountTile(target_, problem_.format, config),
+                  routing_.RowBlocks(config.tile.m), constants_);
       choice.explanation->terms.push_back(
           {"score_over_time", scored.score / scored.predicted_us});
     }
@@ -230,7 +231,6 @@ class Contest {
   std::vector<Scored> scored_;
   std::vector<Rejection> failed_;
   Candidate added_;
-  TileWork added_work_ = {};
 };
 
 class CalibratedSelector final : public Selector {
@@ -268,9 +268,11 @@ class CalibratedSelector final : public Selector {
     Contest contest(target_, *prepared_, problem);
     TILEPLAN_RETURN_IF_ERROR(
         budget.Spend(contest.RoutingWork(), "routing the tokens"));
-    contest.Score(*table_, board_.profile);
-    const NeighbourTable::Entry* exact = table_->Exact(problem);
-    if (exact != nullptr && target_.cu_count == board_.cu_count) {
+    const NeighbourTable::Entry* exact =
+        target_.cu_count == board_.cu_count ? table_->Exact(problem) : nullptr;
+    contest.Score(*table_, board_.profile,
+                  options.top_k == 1 && !options.explain && exact == nullptr);
+    if (exact != nullptr) {
       TILEPLAN_RETURN_IF_ERROR(
           budget.Spend(menu_size_ * std::ssize(exact->errors) / 64,
                        "looking the timings up"));

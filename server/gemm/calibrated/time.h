@@ -48,7 +48,7 @@ inline TileCycles PriceTile(const TileWork& work, Unaligned unaligned,
           .lone_step = c.latency_cycles / work.prefetch_depth +
                        c.serial_share * (matrix + feed) * kernels::kSimdsPerCu /
                            work.warps,
-          .store = c.store_cycles * Real(work.tile.m * work.tile.n)};
+          .store = c.store_cycles * (work.block_m * work.block_n)};
 }
 
 struct GemmTime {
@@ -95,7 +95,7 @@ inline double PredictUs(const kernels::Target& target, const Problem& problem,
   for (const GemmWork& gemm : CountGemms(target, problem, routing)) {
     total_us +=
         PriceGemm(gemm, work, PriceTile(work, gemm.unaligned, constants),
-                  CountGrid(gemm, work, routing.RowBlocks(work.tile.m)),
+                  CountGrid(gemm, work, routing.RowBlocks(config.tile.m)),
                   constants)
             .total_us;
   }

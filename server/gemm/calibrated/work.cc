@@ -37,8 +37,10 @@ TileWork CountTile(const kernels::Target& target, const GemmFormat& format,
       kernels::FootprintOf(target, format, config);
   const Mnk& tile = config.tile;
   return {
-      .tile = tile,
-      .split_k = config.split_k,
+      .block_m = Real(tile.m),
+      .block_n = Real(tile.n),
+      .block_k = Real(tile.k),
+      .split_k = Real(config.split_k),
       .matrix_cycles = MatrixCycles(*target.core, format, config),
       .lds_lines =
           (footprint.BufferBytes() + footprint.fragment_bytes) / kLdsLineBytes,
@@ -74,22 +76,22 @@ Gemms CountGemms(const kernels::Target& target, const Problem& problem,
         routing.weights() * weight_bytes;
     const double outputs = routing.rows() * Real(n);
     const double output_bytes = outputs * Bytes(format.out_type);
-    gemms.push_back({.n = n,
-                     .k = k,
-                     .unaligned = {is_unaligned(format.a, shape.m),
-                                   is_unaligned(format.b, n)},
-                     .streams_k = target.kernel == Kernel::kTensileStreamK,
-                     .cu_count = Real(target.cu_count),
-                     .core_mhz = Real(target.core_mhz),
-                     .bytes_per_us = bytes_per_us,
-                     .a_bytes = routing.rows() * row_bytes,
-                     .weight_bytes = weight_bytes,
-                     .input_bytes = input_bytes,
-                     .outputs = outputs,
-                     .unique_us = (input_bytes + output_bytes) / bytes_per_us,
-                     .added_bytes = target.kernel == Kernel::kAiterMoeDown
-                                        ? output_bytes
-                                        : 0});
+    gemms.push_back(
+        {.n = Real(n),
+         .k = Real(k),
+         .unaligned = {is_unaligned(format.a, shape.m),
+                       is_unaligned(format.b, n)},
+         .least_tiles = target.kernel == Kernel::kTensileStreamK ? 0.0 : 1.0,
+         .cu_count = Real(target.cu_count),
+         .core_mhz = Real(target.core_mhz),
+         .bytes_per_us = bytes_per_us,
+         .a_bytes = routing.rows() * row_bytes,
+         .weight_bytes = weight_bytes,
+         .input_bytes = input_bytes,
+         .outputs = outputs,
+         .unique_us = (input_bytes + output_bytes) / bytes_per_us,
+         .added_bytes =
+             target.kernel == Kernel::kAiterMoeDown ? output_bytes : 0});
   }
   return gemms;
 }

@@ -17,8 +17,10 @@ namespace tileplan::calibrated {
 // One workgroup, and one of its steps along K. The problem's sizes play no
 // part.
 struct TileWork {
-  Mnk tile;
-  int64_t split_k;
+  double block_m;
+  double block_n;
+  double block_k;
+  double split_k;
   double matrix_cycles;  // At the peak rate.
   double lds_lines;
   double a_bytes;
@@ -43,10 +45,11 @@ struct Unaligned {
 
 // One GEMM. The config plays no part.
 struct GemmWork {
-  int64_t n;
-  int64_t k;
+  double n;
+  double k;
   Unaligned unaligned;
-  bool streams_k;
+  // For a CU. Only Stream-K can spread fewer tiles than CUs over all of them.
+  double least_tiles;
   double cu_count;
   double core_mhz;
   double bytes_per_us;
@@ -79,16 +82,16 @@ struct GridWork {
 inline GridWork CountGrid(const GemmWork& gemm, const TileWork& work,
                           double row_blocks) {
   constexpr double kPartialSumBytes = 4;
-  const double split = Real(work.split_k);
-  const double columns = Real(CeilDiv(gemm.n, work.tile.n));
+  const double split = work.split_k;
+  const double columns = std::ceil(gemm.n / work.block_n);
   const double tiles = row_blocks * columns * split / gemm.cu_count;
-  // Only Stream-K can spread fewer tiles than CUs over all of them.
-  const double mean_tiles = gemm.streams_k ? tiles : std::max(tiles, 1.0);
+
+  const double mean_tiles = std::max(tiles, gemm.least_tiles);
   const double requested_bytes =
       columns * gemm.a_bytes + row_blocks * gemm.weight_bytes;
   const double partial_bytes =
       split > 1 ? gemm.outputs * kPartialSumBytes * split : 0;
-  return {.steps = Real(CeilDiv(gemm.k, work.split_k * work.tile.k)),
+  return {.steps = std::ceil(gemm.k / (split * work.block_k)),
           .mean_tiles = mean_tiles,
           .most_tiles = std::ceil(tiles),
           .mean_rounds =

@@ -1,17 +1,14 @@
 #include "server/gemm/origami/bound.h"
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "server/base/arithmetic.h"
+#include "server/base/vectors.h"
 #include "server/gemm/origami/grid.h"
 #include "server/gemm/origami/latency.h"
 #include "server/gemm/origami/memory.h"
-
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define TILEPLAN_VECTOR_CLONES __attribute__((target_clones("avx2", "default")))
-#else
-#define TILEPLAN_VECTOR_CLONES
-#endif
 
 namespace tileplan::origami {
 namespace {
@@ -49,11 +46,14 @@ struct Sizes {
   float ragged_cycles_per_element;
 };
 
-TILEPLAN_VECTOR_CLONES
-void BoundGroups(std::span<const BoundTable::Group> groups, const Sizes sizes,
-                 float* __restrict bounds) {
+// Returns each lane's lowest.
+std::array<float, kLanes> BoundGroups(std::span<const BoundTable::Group> groups,
+                                      const Sizes sizes,
+                                      float* __restrict bounds) {
+  std::array<float, kLanes> minima;
+  minima.fill(std::numeric_limits<float>::infinity());
   for (const BoundTable::Group& g : groups) {
-    for (int i = 0; i < BoundTable::kLanes; ++i) {
+    for (int i = 0; i < kLanes; ++i) {
       const float per_batch = CeilOfRatio(sizes.m, g.inverse_m[i]) *
                               CeilOfRatio(sizes.n, g.inverse_n[i]);
       const float tiles = per_batch * sizes.batch;
@@ -74,9 +74,11 @@ void BoundGroups(std::span<const BoundTable::Group> groups, const Sizes sizes,
       const float ragged = (last_step < g.k[i] ? last_step : 0) *
                            sizes.ragged_cycles_per_element;
       bounds[i] = waves * g.bias[i] * (loop + ends + merge + ragged);
+      minima[i] = Min(bounds[i], minima[i]);
     }
-    bounds += BoundTable::kLanes;
+    bounds += kLanes;
   }
+  return minima;
 }
 
 }  // namespace
@@ -85,7 +87,10 @@ BoundTable::BoundTable(const Machine& machine) : machine_(machine) {}
 
 void BoundTable::Add(const Tile& tile) {
   const size_t i = size_++ % kLanes;
-  if (i == 0) groups_.emplace_back();
+  // A lane with no tile gives NaN, which is under no cutoff.
+  if (i == 0)
+    std::ranges::fill(groups_.emplace_back().bias,
+                      std::numeric_limits<float>::quiet_NaN());
   Group& g = groups_.back();
   const KernelConfig& config = tile.config;
   const auto [m, n, k] = config.tile;
@@ -93,6 +98,7 @@ void BoundTable::Add(const Tile& tile) {
   g.inverse_n[i] = 1 / Float(n);
   g.inverse_k[i] = 1 / Float(k);
   g.k[i] = Float(k);
+  g.bias[i] = 0;
 
   // Waste never exceeds a tile's volume. Where that could reach the point at
   // which the model drops it, the lane stays 0 and the tile is always scored.
@@ -138,9 +144,8 @@ void BoundTable::Add(const Tile& tile) {
   }
 }
 
-std::span<float> BoundTable::Compute(const GemmShape& shape,
-                                     std::vector<float>& scratch) const {
-  scratch.resize(groups_.size() * kLanes);
+void BoundTable::Compute(const GemmShape& shape, Bounds& bounds) const {
+  bounds.values_.resize(groups_.size() * kLanes);
   const Sizes sizes = {
       .m = Float(shape.m),
       .n = Float(shape.n),
@@ -153,8 +158,41 @@ std::span<float> BoundTable::Compute(const GemmShape& shape,
       .ragged_cycles_per_element =
           Float(kEpilogueWeight * kRaggedKCycles) / Float(shape.k),
   };
-  BoundGroups(groups_, sizes, scratch.data());
-  return std::span(scratch).first(size_);
+  bounds.lane_minima_ = Vectorized(
+      [&] { return BoundGroups(groups_, sizes, bounds.values_.data()); });
+  bounds.taken_up_to_ = -1;
+}
+
+// The `count` lowest minima are of as many tiles, and are known without a
+// search.
+std::span<const Bounds::Lead> Bounds::TakeSomeLowest(size_t count) {
+  if (count > kLanes) return TakeUpTo(HUGE_VAL);
+  float most = std::numeric_limits<float>::infinity();
+  for (const float candidate : lane_minima_) {
+    size_t no_higher = 0;
+    for (const float other : lane_minima_) no_higher += other <= candidate;
+    most = no_higher >= count ? Min(most, candidate) : most;
+  }
+  return TakeUpTo(most);
+}
+
+std::span<const Bounds::Lead> Bounds::TakeUpTo(double most_cycles) {
+  const float least = taken_up_to_;
+  const float most = Float(most_cycles);
+  taken_up_to_ = Max(least, most);
+  if (leads_.size() <= values_.size()) leads_.resize(values_.size() + 1);
+  Lead* end = leads_.data();
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    if (lane_minima_[lane] > most) continue;
+    for (size_t place = lane; place < values_.size(); place += kLanes) {
+      const float bound = values_[place];
+      end->bits = uint64_t{std::bit_cast<uint32_t>(bound)} << 32 | place;
+      end +=
+          (bound > least) & (bound <= most);  // A branch would be mispredicted.
+    }
+  }
+  std::sort(leads_.data(), end, [](Lead a, Lead b) { return a.bits < b.bits; });
+  return {leads_.data(), end};
 }
 
 }  // namespace tileplan::origami

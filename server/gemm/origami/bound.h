@@ -14,13 +14,51 @@
 #define TILEPLAN_SERVER_GEMM_ORIGAMI_BOUND_H_
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "server/gemm/origami/tile.h"
 
 namespace tileplan::origami {
+
+inline constexpr int kLanes = 8;
+
+// One shape's bounds, by each tile's place in its table. Keep it, to reuse its
+// memory.
+class Bounds {
+ public:
+  // A bound and its place. They sort as integers, since bounds are not
+  // negative.
+  struct Lead {
+    float bound() const {
+      return std::bit_cast<float>(static_cast<uint32_t>(bits >> 32));
+    }
+    uint32_t place() const { return static_cast<uint32_t>(bits); }
+
+    uint64_t bits;
+  };
+
+  float operator[](size_t place) const { return values_[place]; }
+
+  // Each of these gives leads lowest first, valid until the next call, and
+  // never gives a tile twice.
+
+  // At least `count`, if there are as many, and none lower is left.
+  std::span<const Lead> TakeSomeLowest(size_t count);
+  std::span<const Lead> TakeUpTo(double most_cycles);
+
+ private:
+  friend class BoundTable;
+
+  std::vector<float> values_;  // In whole groups, filled up with NaN.
+  std::array<float, kLanes> lane_minima_ = {};
+  float taken_up_to_ = 0;
+  std::vector<Lead> leads_;
+};
 
 class BoundTable {
  public:
@@ -33,13 +71,12 @@ class BoundTable {
 
   void Add(const Tile& tile);
 
-  // Writes a bound for each tile, in the order added, and returns them.
+  // Writes a bound for each tile, in the order added.
   // Requires Covers(shape), and at most kMaxTileCount tiles under any of them.
-  std::span<float> Compute(const GemmShape& shape,
-                           std::vector<float>& scratch) const;
+  void Compute(const GemmShape& shape, Bounds& bounds) const;
 
   // Tiles are stored term by term in groups, one to each lane of a vector.
-  static constexpr int kLanes = 8;
+
   struct alignas(32) Group {
     float inverse_m[kLanes];
     float inverse_n[kLanes];

@@ -18,6 +18,8 @@ inline constexpr int32_t kStreamHint = 4;
 struct CacheHints {
   int32_t a = 0;
   int32_t b = 0;
+
+  bool operator==(const CacheHints&) const = default;
 };
 
 // The config's own hints, with those that are unset inferred.

@@ -69,42 +69,58 @@ Estimate EstimateLatency(const Machine& machine, const Tile& tile,
   const MemoryCycles memory =
       EstimateMemory(machine, tile, tiling, launch, reuse, shape.batch);
 
-  const double waste = Waste(shape, sides, tiling);
-  const double load_cycles = memory.Slowest() * waste;
-  const double compute_cycles = tile.compute_step_cycles * waste;
   const double store_cycles = StoreCycles(machine, tile, launch);
-  const double storing_cus = Real(FloorDiv(launch.active_cus, launch.split));
-  const double unhidden = UnhiddenShare(
-      ResidentWorkgroups(tile.config, launch, tiling, machine.cu_count));
   // The first load is the prologue, and the last multiply is in the epilogue.
   const int64_t loop_steps =
       std::max<int64_t>(1, CeilDiv(tiling.k_steps, launch.split) - 1);
+  Estimate estimate = {
+      .tiling = tiling,
+      .launch = launch,
+      .reuse = reuse,
+      .memory = memory,
+      .loop_steps = loop_steps,
+      .store_cycles =
+          Real(FloorDiv(launch.active_cus, launch.split)) * store_cycles,
+      .unhidden_share = UnhiddenShare(
+          ResidentWorkgroups(tile.config, launch, tiling, machine.cu_count)),
+      .phases = {
+          .conversion = Real(loop_steps) * tile.convert_step_cycles,
+          // Upstream adds one cycle to every tile.
+          .loop_overhead = Real(loop_steps) * kStepOverheadCycles + 1,
+          .merge = kEpilogueWeight *
+                   MergeCycles(sides, tiling, launch.split, store_cycles),
+          .ragged_k = kEpilogueWeight * RaggedKCycles(shape, sides)}};
+  Reestimate(tile, shape, estimate);
+  return estimate;
+}
 
-  const Phases phases = {
-      .prologue = kPrologueWeight * load_cycles * unhidden,
-      .main_loop = Real(loop_steps) * std::max(compute_cycles, load_cycles) /
-                   tile.speedup,
-      .conversion = Real(loop_steps) * tile.convert_step_cycles,
-      // Upstream adds one cycle to every tile.
-      .loop_overhead = Real(loop_steps) * kStepOverheadCycles + 1,
-      .epilogue = kEpilogueWeight *
-                  (storing_cus * store_cycles + compute_cycles) * unhidden,
-      .merge = kEpilogueWeight *
-               MergeCycles(sides, tiling, launch.split, store_cycles),
-      .ragged_k = kEpilogueWeight * RaggedKCycles(shape, sides),
-  };
-  const double bias = tile.bias.For(shape);
-  const double tile_cycles = bias * phases.Sum();
-  return {.tiling = tiling,
-          .launch = launch,
-          .reuse = reuse,
-          .memory = memory,
-          .waste = waste,
-          .loop_steps = loop_steps,
-          .phases = phases,
-          .bias = bias,
-          .tile_cycles = tile_cycles,
-          .cycles = Real(launch.waves) * tile_cycles};
+void Reestimate(const Tile& tile, const GemmShape& shape, Estimate& estimate) {
+  estimate.waste = Waste(shape, tile.config.tile, estimate.tiling);
+  const double load_cycles = estimate.memory.Slowest() * estimate.waste;
+  const double compute_cycles = tile.compute_step_cycles * estimate.waste;
+  Phases& phases = estimate.phases;
+  phases.prologue = kPrologueWeight * load_cycles * estimate.unhidden_share;
+  phases.main_loop = Real(estimate.loop_steps) *
+                     std::max(compute_cycles, load_cycles) / tile.speedup;
+  phases.epilogue = kEpilogueWeight * (estimate.store_cycles + compute_cycles) *
+                    estimate.unhidden_share;
+  estimate.bias = tile.bias.For(shape);
+  estimate.tile_cycles = estimate.bias * phases.Sum();
+  estimate.cycles = Real(estimate.launch.waves) * estimate.tile_cycles;
+}
+
+[[gnu::flatten]] double EstimateCycles(const Machine& machine, const Tile& tile,
+                                       const GemmShape& shape) {
+  return EstimateLatency(machine, tile, shape).cycles;
+}
+
+// A smaller M has more waste, unless there is so much that it is ignored.
+double LeastCyclesUpTo(const Tile& tile, const Estimate& estimate) {
+  constexpr double kRoundingSlack = 1 - 1e-9;
+  const auto [m, n, k] = tile.config.tile;
+  if (Real(m * n) * Real(k) >= kIgnoredWaste) return 0;
+  return Real(estimate.launch.waves) * tile.bias.Least() *
+         estimate.phases.Sum() * kRoundingSlack;
 }
 
 }  // namespace tileplan::origami

@@ -55,6 +55,8 @@ struct Estimate {
   MemoryCycles memory;
   double waste;  // Work with every tile filled, over the real work.
   int64_t loop_steps;
+  double store_cycles;  // Of all the CUs that store at once.
+  double unhidden_share;
   Phases phases;
   double bias;
   double tile_cycles;
@@ -64,6 +66,16 @@ struct Estimate {
 // Requires at most kMaxTileCount tiles. Eligibility plays no part.
 Estimate EstimateLatency(const Machine& machine, const Tile& tile,
                          const GemmShape& shape);
+
+// The total alone, which is quicker.
+double EstimateCycles(const Machine& machine, const Tile& tile,
+                      const GemmShape& shape);
+
+// Moves an estimate to a shape that has another M, and the same tiling.
+void Reestimate(const Tile& tile, const GemmShape& shape, Estimate& estimate);
+
+// Less than the cycles at any such M that is no larger than the estimate's.
+double LeastCyclesUpTo(const Tile& tile, const Estimate& estimate);
 
 }  // namespace tileplan::origami
 

@@ -47,7 +47,7 @@ class OrigamiSelector final : public Selector {
           set_, model_.Prepare(machine_, problem.format, candidates_));
     }
     const GemmShape& shape = problem.shape;
-    TILEPLAN_ASSIGN_OR_RETURN(const std::vector<Score> ranked,
+    TILEPLAN_ASSIGN_OR_RETURN(const Scores ranked,
                               options.explain
                                   ? set_->RankAll(shape)
                                   : set_->RankBest(shape, options.top_k));
@@ -80,6 +80,11 @@ class OrigamiSelector final : public Selector {
           ExplainRejections(*set_, shape, ranked, chosen_count);
     }
     return ranking;
+  }
+
+  void ExtendPick(const Problem& problem, const Choice& pick, int64_t last_m,
+                  std::vector<double>& cycles) override {
+    set_->ExtendPick(problem.shape, pick.candidate_index, last_m, cycles);
   }
 
   // With no operand streamed, wgm is positive.
@@ -134,8 +139,7 @@ absl::StatusOr<std::shared_ptr<const PreparedSet>> Model::Prepare(
   auto set = std::make_shared<const PreparedSet>(std::move(made));
   constexpr int64_t kFixedBytes = 2048;
   constexpr int64_t kBytesPerCandidate =
-      sizeof(KernelConfig) + sizeof(Tile) +
-      sizeof(BoundTable::Group) / BoundTable::kLanes;
+      sizeof(KernelConfig) + sizeof(Tile) + sizeof(BoundTable::Group) / kLanes;
   prepared_.Insert(std::move(key), set,
                    kFixedBytes + kBytesPerCandidate * std::ssize(set->tiles()));
   return set;

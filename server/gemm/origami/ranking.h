@@ -8,25 +8,15 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "server/gemm/origami/bound.h"
+#include "server/gemm/origami/order.h"
 #include "server/gemm/origami/tile.h"
 
 namespace tileplan::origami {
 
-// The model does not trust a smaller difference than this. Fitted.
-inline constexpr double kTieWindow = 0.01;
-
-inline bool Ties(double cycles, double least_cycles) {
-  return (cycles - least_cycles) / least_cycles < kTieWindow;
-}
-
-struct Score {
-  int32_t index;  // Of the candidate.
-  double cycles;
-
-  bool operator==(const Score&) const = default;
-};
+using Scores = absl::InlinedVector<Score, 32>;
 
 // Candidates prepared for one machine and format. Immutable, so thread-safe.
 class PreparedSet {
@@ -40,18 +30,26 @@ class PreparedSet {
   std::span<const Tile> tiles() const { return tiles_; }
 
   // Every eligible candidate, best first. Having none is an error.
-  absl::StatusOr<std::vector<Score>> RankAll(const GemmShape& shape) const;
+  absl::StatusOr<Scores> RankAll(const GemmShape& shape) const;
 
   // The first `top_k` of RankAll, or its error.
-  absl::StatusOr<std::vector<Score>> RankBest(const GemmShape& shape,
-                                              int64_t top_k) const;
+  absl::StatusOr<Scores> RankBest(const GemmShape& shape, int64_t top_k) const;
+
+  // `pick` leads for `shape`. Goes on through larger M, up to `last_m`, and
+  // appends its cycles for as long as it
+  // surely leads with the same cache hints.
+  void ExtendPick(GemmShape shape, int32_t pick, int64_t last_m,
+                  std::vector<double>& cycles) const;
+
+  // For more leaders than this, RankBest scores every candidate.
+  static constexpr int64_t kMaxPrunedTopK = 64;
 
  private:
   explicit PreparedSet(Setting setting);
 
   bool CanPrune(const GemmShape& shape) const;
-  std::vector<Score> ScoreContenders(const GemmShape& shape,
-                                     size_t top_k) const;
+  void ScoreContenders(const GemmShape& shape, size_t top_k,
+                       Scores& scores) const;
   absl::Status NoEligibleCandidateError(const GemmShape& shape) const;
 
   Setting setting_;
@@ -59,6 +57,7 @@ class PreparedSet {
   BoundTable bounds_;             // Of the tiles that fit in LDS...
   std::vector<int32_t> bounded_;  // ...whose indices these are.
   Mnk least_sides_;
+  int64_t row_step_ = 0;  // Divides every tile's M side.
   bool has_analytical_ = false;
 };
 

@@ -2,6 +2,7 @@
 // ones.
 
 #include "server/gemm/origami/bound.h"
+#include "server/gemm/origami/eligibility.h"
 #include "server/gemm/origami/latency.h"
 #include "server/gemm/origami/ranking.h"
 #include "server/hardware/profiles.h"
@@ -100,7 +101,7 @@ TEST(FastPathTest, TheBoundNeverExceedsAScore) {
     const Machine& machine = set.setting().machine;
     BoundTable table(machine);
     for (const Tile& tile : set.tiles()) table.Add(tile);
-    std::vector<float> scratch;
+    Bounds bounds;
     for (int trial = 0; trial < kShapesPerSet; ++trial) {
       const GemmShape shape = AnyShape();
       const auto launches = [&](const Tile& tile) {
@@ -109,8 +110,8 @@ TEST(FastPathTest, TheBoundNeverExceedsAScore) {
       if (!BoundTable::Covers(shape) ||
           !std::ranges::all_of(set.tiles(), launches))
         continue;
-      const std::span<const float> bounds = table.Compute(shape, scratch);
-      for (size_t i = 0; i < bounds.size(); ++i) {
+      table.Compute(shape, bounds);
+      for (size_t i = 0; i < set.tiles().size(); ++i) {
         const double cycles =
             EstimateLatency(machine, set.tiles()[i], shape).cycles;
         RC_ASSERT(bounds[i] <= cycles);
@@ -132,7 +133,7 @@ TEST(FastPathTest, GivesThePlainRankingsLeadersOrItsError) {
         PreparedSet::Make(AnyMachine(), AnyFormat(), AnyConfigs()).value();
     for (int trial = 0; trial < kShapesPerSet; ++trial) {
       const GemmShape shape = AnyShape();
-      const int64_t top_k = OneOf({1, 1, 2, 5, 30});
+      const int64_t top_k = OneOf({1, 1, 2, 5, 8, 30, 70});
       auto plain = set.RankAll(shape);
       if (plain.ok()) plain->resize(std::min(std::ssize(*plain), top_k));
       const bool same = set.RankBest(shape, top_k) == plain;
@@ -142,6 +143,37 @@ TEST(FastPathTest, GivesThePlainRankingsLeadersOrItsError) {
   });
   EXPECT_GT(ranked, 10'000);
   EXPECT_GT(refused, 500);
+}
+
+TEST(FastPathTest, ExtendsAPickOnlyWhereThePlainRankingAgrees) {
+  int64_t extended = 0;
+  testing::CheckProperty(1500, [&] {
+    std::vector<KernelConfig> configs = AnyConfigs();
+    const int64_t row_step = OneOf({1, 16, 64});
+    for (KernelConfig& config : configs)
+      config.tile.m = CeilDiv(config.tile.m, row_step) * row_step;
+    const PreparedSet set =
+        PreparedSet::Make(AnyMachine(), AnyFormat(), configs).value();
+    GemmShape shape = AnyShape();
+    shape.m = AnySize(10);
+    const auto first = set.RankAll(shape);
+    if (!first.ok()) return;
+    const int32_t pick = first->front().index;
+    const CacheHints hints =
+        ResolveHints(set.setting().format, shape, configs[pick]);
+    std::vector<double> cycles;
+    set.ExtendPick(shape, pick, shape.m + 40, cycles);
+    RC_ASSERT(cycles.size() <= 40U);
+    for (const double each : cycles) {
+      ++shape.m;
+      const bool same =
+          set.RankAll(shape).value().front() == Score{pick, each} &&
+          ResolveHints(set.setting().format, shape, configs[pick]) == hints;
+      RC_ASSERT(same);
+      ++extended;
+    }
+  });
+  EXPECT_GT(extended, 20'000);
 }
 
 }  // namespace
