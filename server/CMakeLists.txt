@@ -1,5 +1,6 @@
 # A folder may include only from folders above it in this list.
 add_subdirectory(base)
+add_subdirectory(access)
 add_subdirectory(hardware)
 add_subdirectory(gemm)
 add_subdirectory(layout)

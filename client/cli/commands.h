@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "tileplan/client_options.h"
 
 namespace tileplan {
 class Models;
@@ -19,6 +20,7 @@ namespace tileplan::cli {
 
 struct CommonFlags {
   std::string server;  // Empty means in this process.
+  AccessOptions access;
   double timeout_s = 30;
   bool json = false;
   std::string calibration;         // For planning in this process.

@@ -48,7 +48,8 @@ Connection::Connection(const CommonFlags& flags)
            .channel = local_ ? local_->server->InProcessChannel({}) : nullptr,
            .timeout = absl::Seconds(flags.timeout_s),
            .retry_time = absl::ZeroDuration(),
-           .degrade = false}) {}
+           .degrade = false,
+           .access = flags.access}) {}
 
 Connection::~Connection() = default;
 

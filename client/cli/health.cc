@@ -25,8 +25,9 @@ absl::Status RunHealth(const CommonFlags& common) {
                  HealthCheckResponse::ServingStatus_Name(health.status()));
   }
   if (serving) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat(flags.server, " is starting or stopping"));
+  return absl::FailedPreconditionError(absl::StrCat(
+      flags.server,
+      " is starting or stopping, or lacks a GPU that it requires"));
 }
 
 }  // namespace tileplan::cli

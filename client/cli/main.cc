@@ -6,6 +6,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/access_flags.h"
 #include "client/cli/commands.h"
 #include "client/cli/integer_option.h"
 #include "client/cli/model_options.h"
@@ -222,6 +223,7 @@ void AddCommonFlags(CLI::App& app, CommonFlags& flags) {
       ->check(SecondsUpTo(86400))
       ->capture_default_str();
   app.add_flag("--json", flags.json, "Print the API's response as JSON");
+  AddAccessFlags(app, flags.access);
   if (app.get_name() == "health") return;
   app.add_option(
          "--calibration", flags.calibration,

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "client/cpp/credentials.h"
 #include "tileplan/client_options.h"
 
 namespace tileplan::internal {
@@ -38,19 +39,31 @@ class Transport {
                                      const std::string& request);
 
  private:
+  struct Link {
+    Credentials credentials;
+    std::shared_ptr<grpc::Channel> channel;
+  };
+
   absl::StatusOr<std::string> Attempt(const std::string& path,
                                       const std::string& request,
-                                      absl::Duration timeout);
+                                      Clock::time_point deadline);
+  absl::StatusOr<std::string> Send(const Link& link, const std::string& path,
+                                   const std::string& request,
+                                   Clock::time_point deadline) const;
   // Fails during a cooldown. Otherwise says whether the server was last seen
   // down.
   absl::StatusOr<bool> Admit();
-  std::shared_ptr<grpc::Channel> channel();
+  absl::StatusOr<std::shared_ptr<const Link>> CurrentLink();
+  // Null unless the files now hold other credentials than `used` has.
+  std::shared_ptr<const Link> RenewedLink(const Link& used);
+  std::shared_ptr<const Link> NewLink(const Credentials& credentials) const;
 
   const ClientOptions options_;
-  std::string address_;
+  const std::string address_;
+  const AccessOptions access_;
 
   std::mutex mutex_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<const Link> link_;
   Clock::time_point cool_until_;
   absl::Status outage_;
 };

@@ -3,6 +3,7 @@
 Importing it loads neither gRPC nor torch, and connects to nothing.
 """
 
+from tileplan._access import Access
 from tileplan.apply import compose, mask_logits, pad, shard, take_shard
 from tileplan.client import Client, default_client, set_default_client
 from tileplan.devices import Device, DeviceList, ServerInfo
@@ -13,6 +14,7 @@ from tileplan.errors import (
     LimitError,
     PreconditionError,
     TileplanError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from tileplan.kernels import (
@@ -33,6 +35,7 @@ from tileplan.table import KernelTable, TableRow
 from tileplan.tenstorrent import CoreGrid, MatmulPlan, ProgramConfig
 
 __all__ = [
+    "Access",
     "Choice",
     "Client",
     "ComposePlan",
@@ -66,6 +69,7 @@ __all__ = [
     "ShardedGemm",
     "TableRow",
     "TileplanError",
+    "UnauthenticatedError",
     "UnavailableError",
     "VocabPlan",
     "compose",

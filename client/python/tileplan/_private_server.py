@@ -15,6 +15,14 @@ from tileplan.errors import UnavailableError
 DEFAULT_ADDRESS = "127.0.0.1:7470"
 _START_TIMEOUT_S = 10
 _MAX_SOCKET_PATH_BYTES = 107
+# Prefixes of the variables that are meant for a shared server, or for its clients.
+_NOT_INHERITED = (
+    "TILEPLAN_TLS_",
+    "TILEPLAN_TOKEN_FILE",
+    "TILEPLAN_SOCKET_MODE",
+    "TILEPLAN_DRAIN_",
+    "TILEPLAN_REQUIRE_GPU",
+)
 
 
 def answers(address: str) -> bool:
@@ -39,8 +47,10 @@ class _Server:
         self.owner_pid = os.getpid()
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         program = _programs.find("tileplan-server") or "tileplan-server"
+        variables = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
         self._process = subprocess.Popen(
             [program, "--listen", self.address, "--parent-pid", str(self.owner_pid)],
+            env=variables | {"TILEPLAN_HTTP_LISTEN": "off"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=self._log,

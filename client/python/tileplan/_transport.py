@@ -1,5 +1,6 @@
 """One call to the server, with deadlines, retries and a circuit breaker."""
 
+import contextlib
 import copy
 import os
 import random
@@ -7,12 +8,27 @@ import time
 from typing import Any
 
 from tileplan import _api, _fork, _private_server
-from tileplan.errors import CANCELLED, UNAVAILABLE, Error, UnavailableError
+from tileplan._access import Access, Credentials, read_credentials, with_variables
+from tileplan.errors import (
+    CANCELLED,
+    UNAUTHENTICATED,
+    UNAVAILABLE,
+    Error,
+    InvalidArgumentError,
+    UnavailableError,
+)
 
 _FIRST_BACKOFF_S = 0.02
 _LONGEST_BACKOFF_S = 0.5
 _GLANCE_TIMEOUT_S = 0.25
-_CHANNEL_OPTIONS = [
+_CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.max_receive_message_length", -1),  # The server's limit is the one.
+    # By default a name is looked up at most every 30 s, in which time a rolling update can replace
+    # every replica.
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # Most workers ask only while they start, and need hold no connection after.
+    ("grpc.client_idle_timeout_ms", 60_000),
     # A shared subchannel would bring a parent's connection, or a backoff, into a new channel.
     ("grpc.use_local_subchannel_pool", 1),
     # gRPC's own backoff grows to two minutes, which would outlast our retries.
@@ -21,20 +37,38 @@ _CHANNEL_OPTIONS = [
     # A proxy that was set for downloads cannot reach a server on this host.
     ("grpc.enable_http_proxy", 0),
 ]
+_PING_OPTIONS = [
+    "grpc.keepalive_time_ms",
+    "grpc.keepalive_timeout_ms",
+    "grpc.http2.ping_timeout_ms",
+]
 # Workers often seed `random` alike, and drawing from it would change their samples.
 _jitter = random.SystemRandom()
 
 
 class _Interrupted(Exception):
-    """This process closed the channel under the call, which is no fault of the server's."""
+    """The call's channel or credentials were replaced, which is no fault of the server's."""
 
 
 class Transport:
     """Thread-safe and fork-safe. It connects on first use."""
 
-    def __init__(self, address: str | None, timeout_s: float, retry_s: float, cooldown_s: float):
+    def __init__(
+        self,
+        address: str | None,
+        access: Access,
+        timeout_s: float,
+        retry_s: float,
+        cooldown_s: float,
+    ):
         self._address = address or os.environ.get("TILEPLAN_SERVER")
         self._private = False
+        self._access = with_variables(access)
+        self._credentials: Credentials | None = None
+        # A replica whose node has died closes nothing. Pings find that out in half of a call's
+        # time, which leaves the rest for another replica.
+        ping_ms = int(1000 * max(1, timeout_s / 4))
+        self._options = _CHANNEL_OPTIONS + [(name, ping_ms) for name in _PING_OPTIONS]
         self._timeout_s = timeout_s
         self._retry_s = retry_s
         self._cooldown_s = cooldown_s
@@ -44,17 +78,21 @@ class Transport:
         _fork.close_before_fork(self)
 
     def call(self, path: str, request: bytes) -> bytes:
-        was_down = self._admit()
-        give_up = time.monotonic() + (0 if was_down else self._retry_s)
+        retry_s = 0 if self._admit() else self._retry_s
+        deadline = time.monotonic() + self._timeout_s + retry_s
         backoff_s = _FIRST_BACKOFF_S
         try:
-            while isinstance(reply := self._attempt(path, request, self._timeout_s), Error):
+            reply = self._attempt(path, request, self._timeout_s)
+            give_up = time.monotonic() + retry_s
+            while isinstance(reply, Error):
                 left_s = give_up - time.monotonic()
                 if reply.code != UNAVAILABLE or left_s <= 0:
                     raise reply.exception()
                 # Jitter keeps a fleet's workers from coming back in the same instant.
                 time.sleep(min(left_s, backoff_s * _jitter.uniform(0.5, 1)))
                 backoff_s = min(2 * backoff_s, _LONGEST_BACKOFF_S)
+                timeout_s = min(self._timeout_s, deadline - time.monotonic())
+                reply = self._attempt(path, request, timeout_s)
         except UnavailableError as error:
             self._outage = copy.copy(error)
             self._cool_until = time.monotonic() + self._cooldown_s
@@ -101,28 +139,40 @@ class Transport:
         with _fork.inside_grpc():
             import grpc
 
-            channel = self._connect()
+            channel, credentials = self._connect()
             try:
-                return bytes(channel.unary_unary(path)(request, timeout=timeout_s))
+                method = channel.unary_unary(path)
+                return bytes(method(request, timeout=timeout_s, metadata=credentials.metadata))
             except (grpc.RpcError, ValueError) as failure:
-                if channel is not self._channel and timeout_s > 0:
-                    raise _Interrupted from None
-                return self._error_of(failure)
+                error = self._error_of(failure)
+            # A refused certificate looks like a server that is not there.
+            if error.code in (UNAUTHENTICATED, UNAVAILABLE):
+                self._renew_credentials()
+            if channel is not self._channel and timeout_s > 0:
+                raise _Interrupted
+            return error
 
-    def _connect(self) -> Any:
-        import grpc
-
-        if (channel := self._channel) is not None:
-            return channel
+    def _connect(self) -> tuple[Any, Credentials]:
+        with _fork.lock():
+            if self._channel is not None and self._credentials:
+                return self._channel, self._credentials
         if not self._address:
             self._private = _private_server.is_needed()
             self._address = _private_server.DEFAULT_ADDRESS
         if self._private:
-            self._address = _private_server.address()
+            self._address, self._access = _private_server.address(), Access()
         with _fork.lock():
+            self._credentials = self._credentials or read_credentials(self._access)
             if self._channel is None:
-                self._channel = grpc.insecure_channel(self._address, _CHANNEL_OPTIONS)
-            return self._channel
+                self._channel = self._credentials.open_channel(self._address, self._options)
+            return self._channel, self._credentials
+
+    def _renew_credentials(self) -> None:
+        """Drops the channel if the files have changed. Half-written ones are ignored."""
+        with contextlib.suppress(InvalidArgumentError), _fork.lock():
+            if (credentials := read_credentials(self._access)) != self._credentials:
+                self._credentials = credentials
+                self.close()
 
     def _error_of(self, failure: Any) -> Error:
         if isinstance(failure, ValueError):  # What a closed channel raises.

@@ -4,6 +4,7 @@ import os
 from typing import cast
 
 from tileplan import _fork
+from tileplan._access import Access
 from tileplan._kernel_calls import DeviceRef, KernelCalls
 from tileplan._layout_calls import LayoutCalls
 from tileplan._model_calls import ModelCalls
@@ -22,6 +23,8 @@ class Client(KernelCalls, LayoutCalls, ModelCalls):
     Args:
         address: HOST:PORT or unix:PATH. By default TILEPLAN_SERVER; else 127.0.0.1:7470 if a
             server answers there; else a private server, if tileplan-server is installed.
+            Calls take turns over every address that a name has.
+        access: TLS and a token. By default from TILEPLAN_TLS_CA, TILEPLAN_TOKEN_FILE and the like.
         device: For calls that name none. By default TILEPLAN_DEVICE, else the server's own.
         timeout_s: The deadline of each attempt.
         retry_s: How long to keep trying a server that is unavailable. A restart that takes less
@@ -37,6 +40,7 @@ class Client(KernelCalls, LayoutCalls, ModelCalls):
         self,
         address: str | None = None,
         *,
+        access: Access | None = None,
         device: DeviceRef = None,
         timeout_s: float = 15,
         retry_s: float = 5,
@@ -47,7 +51,7 @@ class Client(KernelCalls, LayoutCalls, ModelCalls):
     ) -> None:
         if not 0 < timeout_s <= 86400:
             raise invalid("timeout_s", f"is {timeout_s}; set it above 0, and to at most 86400")
-        self._transport = Transport(address, timeout_s, retry_s, cooldown_s)
+        self._transport = Transport(address, access or Access(), timeout_s, retry_s, cooldown_s)
         self._planner = Planner(self._transport, cache_bytes, refresh_s)
         self._device = device
         self._degrade = degrade

@@ -24,6 +24,10 @@ class LimitError(TileplanError, ValueError):
     """The request asks for too much in one call."""
 
 
+class UnauthenticatedError(TileplanError):
+    """The server wants a token, and got none or a wrong one."""
+
+
 class UnavailableError(TileplanError):
     """No answer came, after any retries."""
 
@@ -36,6 +40,7 @@ class DegradedWarning(RuntimeWarning):
 CANCELLED = 1
 DEADLINE_EXCEEDED = 4
 UNAVAILABLE = 14
+UNAUTHENTICATED = 16
 _BY_CODE = {
     3: InvalidArgumentError,
     DEADLINE_EXCEEDED: UnavailableError,
@@ -43,6 +48,7 @@ _BY_CODE = {
     8: LimitError,
     9: PreconditionError,
     UNAVAILABLE: UnavailableError,
+    UNAUTHENTICATED: UnauthenticatedError,
 }
 
 

@@ -13,11 +13,31 @@ class Channel;
 
 namespace tileplan {
 
+// How to prove who the client is, and whom to trust. An empty field means its
+// variable: TILEPLAN_TLS_CA, TILEPLAN_TOKEN_FILE and so on. Any of the first
+// four turns TLS on. The files are read again when a call is refused or finds
+// no server, so they can be renewed in place.
+struct AccessOptions {
+  // A PEM file of the authorities to trust, in place of the system's.
+  std::string tls_ca;
+
+  // PEM files, for a server that asks for a client certificate.
+  std::string tls_client_cert;
+  std::string tls_client_key;
+
+  // The name in the server's certificate, if the address has another.
+  std::string tls_server_name;
+
+  // A file whose first token is sent with every call.
+  std::string token_file;
+};
+
 struct ClientOptions {
-  // HOST:PORT or unix:PATH. Empty means TILEPLAN_SERVER, else 127.0.0.1:7470.
+  // HOST:PORT, unix:PATH or any other gRPC target. Calls take turns over every
+  // address that it has. Empty means TILEPLAN_SERVER, else 127.0.0.1:7470.
   std::string address;
 
-  // If set, it is used in place of `address`.
+  // If set, it is used in place of `address` and `access`.
   std::shared_ptr<grpc::Channel> channel;
 
   // The deadline of each attempt.
@@ -41,6 +61,8 @@ struct ClientOptions {
   // Whether a kernel choice falls back on the request's own candidates when
   // there is neither a server nor a cached answer.
   bool degrade = true;
+
+  AccessOptions access;
 };
 
 }  // namespace tileplan
