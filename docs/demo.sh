@@ -17,7 +17,8 @@ LAYERS=(
 
 scratch=$(mktemp -d)
 export TILEPLAN_SERVER=unix:$scratch/tileplan.sock
-tileplan-server --listen "$TILEPLAN_SERVER" --device "${TILEPLAN_DEVICE:-mi300x}" 2>"$scratch/log" &
+unset "${!TILEPLAN_TLS_@}" TILEPLAN_TOKEN_FILE
+tileplan-server --listen "$TILEPLAN_SERVER" --http-listen off --device "${TILEPLAN_DEVICE:-mi300x}" 2>"$scratch/log" &
 server=$!
 trap 'kill $server 2>/dev/null || true; rm -rf "$scratch"' EXIT
 until tileplan health &>/dev/null; do

@@ -18,15 +18,12 @@ endmacro()
 foreach(subject device error kernel layout model tenstorrent)
   generate_proto(${CMAKE_CURRENT_SOURCE_DIR} tileplan/v1/${subject})
 endforeach()
-# gRPC's headers are slow to compile, so the services share one pass over them.
-set_source_files_properties(${service_sources} PROPERTIES UNITY_GROUP services)
-set(our_service_sources ${service_sources})
-
-# Only its messages are used: gRPC has the service built in.
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
 generate_proto(${GRPC_PROTO_DIR} grpc/health/v1/health)
+# gRPC's headers are slow to compile, so the services share one pass over them.
+set_source_files_properties(${service_sources} PROPERTIES UNITY_GROUP services)
 
-add_library(tileplan_proto STATIC ${message_sources} ${our_service_sources})
+add_library(tileplan_proto STATIC ${message_sources} ${service_sources})
 target_include_directories(tileplan_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
 target_link_libraries(tileplan_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 target_compile_options(tileplan_proto PRIVATE -w)

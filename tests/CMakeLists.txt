@@ -22,4 +22,8 @@ gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
 add_library(fake_hip MODULE e2e/fake_hip.cc)
 target_link_libraries(fake_hip PRIVATE tileplan_hip_headers)
 
+add_executable(caller e2e/caller.cc)
+target_link_libraries(caller PRIVATE tileplan_client)
+set_target_properties(caller PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_subdirectory(bench)

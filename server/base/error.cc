@@ -42,6 +42,8 @@ ReasonInfo Describe(Reason reason) {
       return {"OVERLOADED", Code::kUnavailable};
     case Reason::kProbePending:
       return {"PROBE_PENDING", Code::kUnavailable};
+    case Reason::kUnauthenticated:
+      return {"UNAUTHENTICATED", Code::kUnauthenticated};
   }
   __builtin_unreachable();
 }

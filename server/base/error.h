@@ -28,6 +28,7 @@ enum class Reason {
   kFingerprintMismatch,
   kOverloaded,
   kProbePending,
+  kUnauthenticated,
 };
 
 // The message is `field` followed by `complaint`, so the complaint should read

@@ -1,5 +1,15 @@
-add_executable(tileplan-server daemon.cc file_watcher.cc listener.cc log.cc main.cc)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra libevent_pthreads)
+
+add_executable(tileplan-server
+  daemon.cc drain.cc file_watcher.cc health.cc http_server.cc library_logs.cc listener.cc log.cc main.cc metrics.cc
+  process.cc tls.cc tokens.cc)
 target_link_libraries(tileplan-server PRIVATE
-  tileplan_rpc absl::cleanup gRPC::grpc++_reflection CLI11::CLI11 nlohmann_json::nlohmann_json)
+  tileplan_access tileplan_rpc absl::cleanup absl::synchronization gRPC::grpc++_reflection CLI11::CLI11
+  nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::libevent prometheus-cpp::core)
+if(TARGET absl::log_sink_registry)
+  target_link_libraries(tileplan-server PRIVATE absl::log_globals absl::log_initialize absl::log_sink_registry)
+endif()
 add_dependencies(tileplan-server tileplan-probe)
 install(TARGETS tileplan-server COMPONENT programs)

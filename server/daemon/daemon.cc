@@ -1,82 +1,41 @@
 #include "server/daemon/daemon.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include <chrono>
-#include <csignal>
+#include <functional>
+#include <list>
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "grpc/health/v1/health.pb.h"
+#include "absl/time/clock.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
-#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "server/base/error.h"
+#include "server/daemon/drain.h"
 #include "server/daemon/file_watcher.h"
+#include "server/daemon/health.h"
+#include "server/daemon/http_server.h"
+#include "server/daemon/library_logs.h"
 #include "server/daemon/listener.h"
 #include "server/daemon/log.h"
+#include "server/daemon/metrics.h"
+#include "server/daemon/process.h"
+#include "server/daemon/tokens.h"
 #include "server/hardware/catalog.h"
 #include "server/rpc/build_info.h"
-#include "server/rpc/services.h"
 
 namespace tileplan {
 namespace {
 
-// For calls in flight. An open health Watch would otherwise hold us for ever.
-constexpr std::chrono::seconds kShutdownGrace(3);
-
-sigset_t BlockStopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE,
-              SIG_IGN);  // Losing the log's reader is no reason to die.
-  std::signal(SIGCHLD, SIG_DFL);  // If ignored, it hides how the probe ended.
-  return signals;
-}
-
-// Polls for the parent, because the kernel's parent-death signal comes when the
-// thread that started us ends, and a pipe would be held open by forked workers.
-std::string WaitForStop(const sigset_t& signals, int parent_pid) {
-  constexpr timespec kPollInterval = {.tv_nsec = 100'000'000};
-  while (parent_pid == 0 || getppid() == parent_pid) {
-    const int signal = sigtimedwait(&signals, nullptr,
-                                    parent_pid == 0 ? nullptr : &kPollInterval);
-    if (signal > 0) return signal == SIGINT ? "SIGINT" : "SIGTERM";
-  }
-  return "the parent has exited";
-}
+// Half of the least that tileplan's clients leave between pings.
+constexpr int kMinPingIntervalMs = 500;
 
 absl::Status CannotListen(const std::string& address, absl::string_view cause) {
   return absl::FailedPreconditionError(
       absl::StrCat("cannot listen on ", address, ": ", cause));
-}
-
-std::unique_ptr<grpc::Server> StartServer(Services& services,
-                                          const std::string& target,
-                                          int& port) {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  // Reflection can describe the health service only if we link its messages.
-  google::protobuf::LinkMessageReflection<
-      grpc::health::v1::HealthCheckRequest>();
-
-  grpc::ServerBuilder builder;
-  // By default a second server would share our port, and half of our calls.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddListeningPort(target, grpc::InsecureServerCredentials(), &port);
-  services.AddTo(builder);
-  return builder.BuildAndStart();
-}
-
-void SetServing(grpc::Server& server, bool serving) {
-  grpc::HealthCheckServiceInterface& health = *server.GetHealthCheckService();
-  for (const std::string& name : Services::Names()) {
-    health.SetServingStatus(name, serving);
-  }
-  health.SetServingStatus("", serving);
 }
 
 void LogDiscovery(const Discovery& discovery) {
@@ -94,72 +53,222 @@ void LogDiscovery(const Discovery& discovery) {
   }
 }
 
-// Returns the fingerprint.
-absl::StatusOr<std::string> Calibrate(Services& services,
-                                      const std::string& path) {
-  if (path.empty()) return kFingerprint;
-  TILEPLAN_ASSIGN_OR_RETURN(auto models, Models::CalibratedByFile(path));
-  return services.SetModels(std::move(models));
-}
+class Daemon {
+ public:
+  Daemon(const DaemonOptions& options, std::optional<Device> given_device)
+      : options_(options), devices_(std::move(given_device), options.probe) {}
 
-void Recalibrate(Services& services, const std::string& path) {
-  const absl::StatusOr<std::string> fingerprint = Calibrate(services, path);
-  if (fingerprint.ok()) {
-    Log(LogLevel::kInfo, "calibration reloaded",
-        {{"fingerprint", *fingerprint}});
-  } else {
-    Log(LogLevel::kError, "keeping the last good calibration",
-        {{"error", std::string(fingerprint.status().message())}});
+  absl::Status Start() {
+    auto address = ListenAddress::Claim(options_.listen);
+    if (!address.ok())
+      return CannotListen(options_.listen, address.status().message());
+    address_ = *std::move(address);
+    TILEPLAN_RETURN_IF_ERROR(FollowFiles());
+    TILEPLAN_RETURN_IF_ERROR(StartHttp());
+    TILEPLAN_RETURN_IF_ERROR(StartGrpc());
+    WarnIfExposed();
+    devices_.AfterProbe(
+        [this, start = absl::Now()] { OnProbeEnd(absl::Now() - start); });
+    return absl::OkStatus();
   }
-}
+
+  void Stop(const std::string& cause, const StopSignals& signals) {
+    health_.SetState(ServerState::kDraining);
+    Log(LogLevel::kInfo, "stopping", {{"cause", cause}});
+    signals.Sleep(options_.drain_delay);
+    devices_.StopProbe();
+    health_.EndWatches();
+    if (!Drain(*server_, services_, options_.drain_timeout)) {
+      Log(LogLevel::kWarning, "calls were cancelled at --drain-timeout-s");
+    }
+  }
+
+ private:
+  // Reads some files, and returns what the log should say of them.
+  using Loader = std::function<absl::StatusOr<LogField>()>;
+
+  ServiceOptions WithHooks(ServiceOptions service) {
+    service.observe = std::bind_front(&Metrics::Observe, &metrics_);
+    if (!options_.token_file.empty())
+      service.authorize = std::bind_front(&AcceptedTokens::Check, &tokens_);
+    return service;
+  }
+
+  // A bad file stops the start, but later it only leaves the last good one.
+  absl::Status Follow(const std::string& subject,
+                      std::vector<std::string> paths, const Loader& load) {
+    if (paths.front().empty()) return absl::OkStatus();
+    FileWatcher& watcher = watchers_.emplace_back(std::move(paths));
+    TILEPLAN_RETURN_IF_ERROR(load().status());
+    metrics_.SetReloadSucceeded(subject, true);
+    watcher.Start([this, subject, load] {
+      const absl::StatusOr<LogField> loaded = load();
+      metrics_.SetReloadSucceeded(subject, loaded.ok());
+      if (loaded.ok()) {
+        Log(LogLevel::kInfo, subject + " reloaded", {*loaded});
+      } else {
+        Log(LogLevel::kError, "keeping the last good " + subject,
+            {{"error", std::string(loaded.status().message())}});
+      }
+    });
+    return absl::OkStatus();
+  }
+
+  absl::Status FollowFiles() {
+    metrics_.SetFingerprint(kFingerprint);
+    TILEPLAN_RETURN_IF_ERROR(Follow("calibration", {options_.calibration},
+                                    [this] { return LoadCalibration(); }));
+    TILEPLAN_RETURN_IF_ERROR(Follow("tokens", {options_.token_file},
+                                    [this] { return LoadTokens(); }));
+    return Follow("certificate",
+                  {options_.tls.cert, options_.tls.key, options_.tls.client_ca},
+                  [this] { return LoadTls(); });
+  }
+
+  absl::StatusOr<LogField> LoadCalibration() {
+    TILEPLAN_ASSIGN_OR_RETURN(auto models,
+                              Models::CalibratedByFile(options_.calibration));
+    const std::string fingerprint = services_.SetModels(std::move(models));
+    metrics_.SetFingerprint(fingerprint);
+    return LogField("fingerprint", fingerprint);
+  }
+
+  absl::StatusOr<LogField> LoadTokens() {
+    TILEPLAN_ASSIGN_OR_RETURN(const int64_t count,
+                              tokens_.Load(options_.token_file));
+    return LogField("count", count);
+  }
+
+  absl::StatusOr<LogField> LoadTls() {
+    TILEPLAN_ASSIGN_OR_RETURN(const absl::Time expiry, tls_.Load());
+    metrics_.SetCertificateExpiry(expiry);
+    return LogField("expiry", absl::FormatTime(expiry, absl::UTCTimeZone()));
+  }
+
+  HttpReply Readiness() const {
+    const ServerState state = health_.state();
+    return {state == ServerState::kServing ? 200 : 503,
+            absl::StrCat(kServerStateNames[static_cast<int>(state)], "\n")};
+  }
+
+  absl::Status StartHttp() {
+    if (options_.http_listen == "off") return absl::OkStatus();
+    const bool is_default = options_.http_listen.empty();
+    const std::string address =
+        is_default ? kDefaultHttpAddress : options_.http_listen;
+    HttpServer::Pages pages;
+    pages["/healthz"] = [] { return HttpReply{.text = "ok\n"}; };
+    pages["/readyz"] = [this] { return Readiness(); };
+    pages["/metrics"] = [this] {
+      return HttpReply{.text =
+                           metrics_.Scrape(health_.state(), services_.load())};
+    };
+    auto http = HttpServer::Start(address, std::move(pages));
+    if (http.ok()) {
+      http_ = *std::move(http);
+      return absl::OkStatus();
+    }
+    absl::Status failure = CannotListen(address, http.status().message());
+    if (!is_default) return failure;
+    // A port that nobody asked for should not stop a host's second server.
+    Log(LogLevel::kWarning, "running without HTTP",
+        {{"error", std::string(failure.message())}});
+    return absl::OkStatus();
+  }
+
+  absl::Status StartGrpc() {
+    if (options_.socket_mode && !address_->is_unix()) {
+      return CannotListen(options_.listen,
+                          "--socket-mode is only for unix:PATH");
+    }
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    // By default a second server would share our port, and half of our calls.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(
+        GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+        kMinPingIntervalMs);
+    // A client looks for new replicas only when it loses a connection.
+    if (!address_->is_unix() &&
+        options_.max_connection_age > absl::ZeroDuration()) {
+      builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                                 static_cast<int>(absl::ToInt64Milliseconds(
+                                     options_.max_connection_age)));
+    }
+    int port = 0;
+    builder.AddListeningPort(address_->target(), tls_.MakeCredentials(), &port);
+    builder.RegisterService(&health_);
+    services_.AddTo(builder);
+
+    // Unlike a chmod afterwards, this leaves no moment with another mode.
+    const mode_t usual_mask =
+        options_.socket_mode ? umask(~*options_.socket_mode & ACCESSPERMS) : 0;
+    server_ = builder.BuildAndStart();
+    if (options_.socket_mode) umask(usual_mask);
+    if (server_ == nullptr)
+      return CannotListen(options_.listen, "gRPC refused it; its log is above");
+    Log(LogLevel::kInfo, "listening",
+        {{"address", address_->BoundTarget(port)},
+         {"http_address", http_ ? http_->address() : "off"},
+         {"version", kVersion},
+         {"fingerprint", metrics_.fingerprint()}});
+    return absl::OkStatus();
+  }
+
+  void WarnIfExposed() const {
+    if (address_->is_local() || !options_.tls.cert.empty()) return;
+    Log(LogLevel::kWarning, "listening beyond loopback without TLS",
+        {{"risk", options_.token_file.empty()
+                      ? "anyone who can reach the port can call; see "
+                        "--tls-cert and --token-file"
+                      : "the token crosses the network in plain text; see "
+                        "--tls-cert"}});
+  }
+
+  void OnProbeEnd(absl::Duration duration) {
+    const absl::StatusOr<const Discovery*> discovery = devices_.discovery();
+    if (!discovery.ok()) return;
+    LogDiscovery(**discovery);
+    metrics_.SetProbe(**discovery, duration);
+    const absl::StatusOr<Device> device = devices_.Default();
+    if (options_.require_gpu && !device.ok()) {
+      health_.SetState(ServerState::kNoGpu);
+      Log(LogLevel::kError, "not serving",
+          {{"error", "no GPU was found, and --require-gpu is set"}});
+    } else if (health_.SetState(ServerState::kServing)) {
+      Log(LogLevel::kInfo, "serving",
+          {{"default_device", device.ok() ? device->name : ""}});
+    }
+  }
+
+  // Each uses only those above it.
+  const DaemonOptions& options_;
+  std::unique_ptr<ListenAddress> address_;
+  Metrics metrics_{options_.service};
+  AcceptedTokens tokens_;
+  ServerTls tls_{options_.tls};
+  DeviceCatalog devices_;
+  Services services_{devices_, WithHooks(options_.service)};
+  HealthService health_{Services::Names()};
+  std::list<FileWatcher> watchers_;
+  std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<grpc::Server> server_;
+};
 
 }  // namespace
 
 absl::Status RunDaemon(const DaemonOptions& options) {
   CaptureLibraryLogs();
+  RaiseOpenFileLimit();
   TILEPLAN_ASSIGN_OR_RETURN(
       std::optional<Device> given_device,
       DeviceFromFlags(options.device_name, options.device_file));
-  const sigset_t stop_signals = BlockStopSignals();
-  const auto address = ListenAddress::Claim(options.listen);
-  if (!address.ok())
-    return CannotListen(options.listen, address.status().message());
-
-  DeviceCatalog devices(std::move(given_device), options.probe);
-  Services services(devices);
-  FileWatcher calibration({options.calibration});
-  TILEPLAN_ASSIGN_OR_RETURN(const std::string fingerprint,
-                            Calibrate(services, options.calibration));
-  if (!options.calibration.empty()) {
-    calibration.Start([&] { Recalibrate(services, options.calibration); });
+  const StopSignals signals;
+  {
+    Daemon daemon(options, std::move(given_device));
+    TILEPLAN_RETURN_IF_ERROR(daemon.Start());
+    daemon.Stop(signals.Wait(options.parent_pid), signals);
   }
-  int port = 0;
-  const std::unique_ptr<grpc::Server> server =
-      StartServer(services, (*address)->target(), port);
-  if (server == nullptr) {
-    return CannotListen(options.listen, "gRPC refused it; its log is above");
-  }
-  SetServing(*server, false);
-  Log(LogLevel::kInfo, "listening",
-      {{"address", (*address)->BoundTarget(port)},
-       {"version", kVersion},
-       {"fingerprint", fingerprint}});
-
-  devices.AfterProbe([&] {
-    const absl::StatusOr<const Discovery*> discovery = devices.discovery();
-    if (!discovery.ok()) return;
-    LogDiscovery(**discovery);
-    SetServing(*server, true);
-    const absl::StatusOr<Device> device = devices.Default();
-    Log(LogLevel::kInfo, "serving",
-        {{"default_device", device.ok() ? device->name : ""}});
-  });
-
-  Log(LogLevel::kInfo, "stopping",
-      {{"cause", WaitForStop(stop_signals, options.parent_pid)}});
-  devices.StopProbe();
-  server->GetHealthCheckService()->Shutdown();
-  server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   Log(LogLevel::kInfo, "stopped");
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -24,10 +25,21 @@ absl::Status Refusal(absl::string_view cause) {
   return absl::FailedPreconditionError(cause);
 }
 
-absl::Status InUse() {
+absl::Status InUse(absl::string_view flag = "--listen") {
   return Refusal(
-      "the address is already in use; stop the other server, or "
-      "choose another address with --listen");
+      absl::StrCat("the address is already in use; stop the other server, or "
+                   "choose another address with ",
+                   flag));
+}
+
+bool IsLoopback(const addrinfo& address) {
+  if (address.ai_family == AF_INET6) {
+    return IN6_IS_ADDR_LOOPBACK(
+        &reinterpret_cast<const sockaddr_in6*>(address.ai_addr)->sin6_addr);
+  }
+  const in_addr ip =
+      reinterpret_cast<const sockaddr_in*>(address.ai_addr)->sin_addr;
+  return ntohl(ip.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 // Returns errno, or 0.
@@ -38,33 +50,6 @@ int TryBind(const addrinfo& address) {
   const int on = 1;  // As gRPC does, so that a restart need not wait.
   setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
   return bind(fd, address.ai_addr, address.ai_addrlen) == 0 ? 0 : errno;
-}
-
-absl::Status CheckPortIsFree(absl::string_view address) {
-  const size_t colon = address.rfind(':');
-  uint32_t port = 0;
-  if (colon == 0 || colon == absl::string_view::npos ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
-    return Refusal("give HOST:PORT, with a port up to 65535, or unix:PATH");
-  }
-  const std::string host(
-      absl::StripSuffix(absl::StripPrefix(address.substr(0, colon), "["), "]"));
-  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
-  addrinfo* resolved = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), absl::StrCat(port).c_str(),
-                                    &hints, &resolved)) {
-    return Refusal(gai_strerror(error));
-  }
-  const absl::Cleanup free_list = [resolved] { freeaddrinfo(resolved); };
-  bool any_usable = false;
-  int error = 0;
-  for (const addrinfo* entry = resolved; entry != nullptr;
-       entry = entry->ai_next) {
-    error = TryBind(*entry);
-    if (error == EADDRINUSE) return InUse();
-    any_usable = any_usable || error == 0;
-  }
-  return any_usable ? absl::OkStatus() : Refusal(std::strerror(error));
 }
 
 // A socket that a killed server left behind is fine: gRPC replaces it.
@@ -93,12 +78,49 @@ bool IsFileAt(int fd, const std::string& path) {
 
 }  // namespace
 
+absl::StatusOr<TcpAddress> CheckTcpAddress(absl::string_view address,
+                                           absl::string_view flag) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  if (colon == 0 || colon == absl::string_view::npos ||
+      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
+    return Refusal("give HOST:PORT, with a port up to 65535");
+  }
+  const std::string host(
+      absl::StripSuffix(absl::StripPrefix(address.substr(0, colon), "["), "]"));
+  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
+  addrinfo* resolved = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), absl::StrCat(port).c_str(),
+                                    &hints, &resolved)) {
+    return Refusal(gai_strerror(error));
+  }
+  const absl::Cleanup free_list = [resolved] { freeaddrinfo(resolved); };
+  bool any_usable = false;
+  bool is_loopback = true;
+  int error = 0;
+  for (const addrinfo* entry = resolved; entry != nullptr;
+       entry = entry->ai_next) {
+    error = TryBind(*entry);
+    if (error == EADDRINUSE) return InUse(flag);
+    any_usable = any_usable || error == 0;
+    is_loopback = is_loopback && IsLoopback(*entry);
+  }
+  if (!any_usable) return Refusal(std::strerror(error));
+  return TcpAddress{host, static_cast<uint16_t>(port), is_loopback};
+}
+
+std::string WithPort(absl::string_view address, int port) {
+  return absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+}
+
 absl::StatusOr<std::unique_ptr<ListenAddress>> ListenAddress::Claim(
     const std::string& address) {
   std::unique_ptr<ListenAddress> claim(new ListenAddress(address));
   absl::string_view path = address;
   if (!absl::ConsumePrefix(&path, "unix:")) {
-    TILEPLAN_RETURN_IF_ERROR(CheckPortIsFree(address));
+    TILEPLAN_ASSIGN_OR_RETURN(const TcpAddress tcp,
+                              CheckTcpAddress(address, "--listen"));
+    claim->is_local_ = tcp.is_loopback;
     return claim;
   }
   if (absl::StartsWith(path, "///")) path.remove_prefix(2);
@@ -137,8 +159,7 @@ ListenAddress::~ListenAddress() {
 }
 
 std::string ListenAddress::BoundTarget(int port) const {
-  if (lock_fd_ >= 0) return target_;
-  return absl::StrCat(target_.substr(0, target_.rfind(':') + 1), port);
+  return is_unix() ? target_ : WithPort(target_, port);
 }
 
 }  // namespace tileplan

@@ -5,13 +5,29 @@
 #ifndef TILEPLAN_SERVER_DAEMON_LISTENER_H_
 #define TILEPLAN_SERVER_DAEMON_LISTENER_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 
 namespace tileplan {
+
+struct TcpAddress {
+  std::string host;
+  uint16_t port = 0;
+  bool is_loopback = false;
+};
+
+// Takes HOST:PORT or [IPV6]:PORT, and checks that it is free. `flag` is for
+// the error.
+absl::StatusOr<TcpAddress> CheckTcpAddress(absl::string_view address,
+                                           absl::string_view flag);
+
+// The same HOST:PORT, with another port.
+std::string WithPort(absl::string_view address, int port);
 
 // Holds a Unix socket's lock for as long as it lives.
 class ListenAddress {
@@ -30,6 +46,11 @@ class ListenAddress {
   // The same, once gRPC has said which port it bound.
   std::string BoundTarget(int port) const;
 
+  bool is_unix() const { return lock_fd_ >= 0; }
+
+  // Whether only this machine can connect.
+  bool is_local() const { return is_local_; }
+
  private:
   explicit ListenAddress(std::string target) : target_(std::move(target)) {}
 
@@ -38,6 +59,7 @@ class ListenAddress {
   std::string target_;
   std::string lock_path_;
   int lock_fd_ = -1;
+  bool is_local_ = true;
 };
 
 }  // namespace tileplan

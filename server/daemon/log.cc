@@ -4,8 +4,6 @@
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "google/protobuf/stubs/logging.h"
-#include "grpc/support/log.h"
 #include "nlohmann/json.hpp"
 
 namespace tileplan {
@@ -26,18 +24,6 @@ void Log(LogLevel level, absl::string_view message,
                                      Json::error_handler_t::replace) +
                            "\n";
   std::fputs(text.c_str(), stderr);
-}
-
-void CaptureLibraryLogs() {
-  gpr_set_log_function([](gpr_log_func_args* args) {
-    Log(args->severity == GPR_LOG_SEVERITY_ERROR ? LogLevel::kWarning
-                                                 : LogLevel::kInfo,
-        "grpc", {{"detail", args->message}});
-  });
-  google::protobuf::SetLogHandler([](google::protobuf::LogLevel, const char*,
-                                     int, const std::string& text) {
-    Log(LogLevel::kWarning, "protobuf", {{"detail", text}});
-  });
 }
 
 }  // namespace tileplan

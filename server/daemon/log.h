@@ -21,9 +21,6 @@ using LogField = std::pair<const char*, std::variant<std::string, int64_t>>;
 void Log(LogLevel level, absl::string_view message,
          std::initializer_list<LogField> fields = {});
 
-// Sends gRPC's and Protobuf's own logs through Log, so that every line is JSON.
-void CaptureLibraryLogs();
-
 }  // namespace tileplan
 
 #endif  // TILEPLAN_SERVER_DAEMON_LOG_H_

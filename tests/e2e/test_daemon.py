@@ -1,6 +1,5 @@
 """tileplan-server as an operator meets it."""
 
-import json
 import os
 import socket
 import subprocess
@@ -14,16 +13,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from harness import BUILD, Server, enum_name, message_class, run, wait_for
+from harness import BUILD, Server, enum_name, message_class, run, start_error, wait_for
 
 SERVICES = [f"tileplan.v1.{name}Service" for name in ["Device", "Kernel", "Layout"]]
 Health = health_pb2.HealthCheckResponse
-
-
-def start_error(*args):
-    result = run("tileplan-server", *args)
-    assert result.returncode == 1
-    return json.loads(result.stderr.splitlines()[-1])["error"]
 
 
 def test_health(server):
@@ -43,13 +36,11 @@ def test_reflection_describes_every_service_that_it_lists(server):
     assert all(pool.FindServiceByName(name).methods for name in names)
 
 
-def test_sigterm_ends_a_health_watch_and_exits_cleanly():
-    with Server("--device", "mi300x") as server:
-        watch = health_pb2_grpc.HealthStub(server.channel).Watch(health_pb2.HealthCheckRequest())
-        assert next(watch).status == Health.SERVING
-        server.process.terminate()
-        assert next(watch).status == Health.NOT_SERVING
-        assert server.process.wait(60) == 0
+def test_a_watch_of_an_unknown_service_stays_open(server):
+    stub = health_pb2_grpc.HealthStub(server.channel)
+    watch = stub.Watch(health_pb2.HealthCheckRequest(service="other"))
+    assert next(watch).status == Health.SERVICE_UNKNOWN
+    assert watch.cancel()
 
 
 def test_bytes_that_are_not_a_request_leave_the_log_as_json():
@@ -146,6 +137,8 @@ def test_other_programs_sockets_and_files_are_left_alone(tmp_path):
         (["--listen", "127.0.0.1:65536"], "65535"),
         (["--listen", "unix:/nonexistent/s"], "No such file"),
         (["--listen", "unix:" + "x" * 108], "107 bytes"),
+        (["--listen", "127.0.0.1:0", "--http-listen", "unix:/s"], "HOST:PORT"),
+        (["--listen", "127.0.0.1:0", "--socket-mode", "600"], "only for unix:PATH"),
         (["--device", "mi3000"], "mi300x"),
         (["--device-file", "/"], "Is a directory"),
     ],

@@ -160,6 +160,7 @@ def test_while_the_probe_hangs(tmp_path, ending):
         health = health_pb2_grpc.HealthStub(server.channel).Check(health_pb2.HealthCheckRequest())
         assert health.status == health_pb2.HealthCheckResponse.NOT_SERVING
         assert run("tileplan", "health", "--server", server.address).returncode == 1
+        assert server.get("/readyz") == (503, "starting\n")
         waiting = [server.stub("ListDevices").future(b"") for _ in range(64)]
         assert rank(server, {"name": "mi300x"})[0].choices
         assert not any(call.done() for call in waiting)
@@ -234,3 +235,19 @@ def test_a_bad_device_file_names_the_cause(tmp_path, text, words):
     result = select_with_file(tmp_path / "gpu.json")
     assert result.returncode == 1
     assert "gpu.json" in result.stderr and words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("gpus", "fault", "outcome"),
+    [("gfx942 304 8", "", "found"), ("", "", "no_gpu"), ("", "crash", "failed")],
+)
+def test_require_gpu(tmp_path, gpus, fault, outcome):
+    hip = fake_hip(tmp_path, gpus, fault=fault)
+    with Server("--require-gpu", until="serving" if gpus else "not serving", **hip) as server:
+        assert server.get("/readyz") == ((200, "serving\n") if gpus else (503, "no_gpu\n"))
+        assert server.get("/healthz")[0] == 200
+        health = run("tileplan", "health", "--server", server.address)
+        assert health.stdout == ("SERVING\n" if gpus else "NOT_SERVING\n")
+        assert server.metric("tileplan_probe_outcome", outcome=outcome) == 1
+        assert server.metric("tileplan_probe_devices") == bool(gpus)
+        assert rank(server, {"name": "mi300x"})[0].choices

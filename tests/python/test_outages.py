@@ -131,7 +131,7 @@ def test_a_fork_does_not_wait_for_ever_on_a_stuck_call():
     with Server() as server, ThreadPoolExecutor(1) as pool:
         client = Client(server.address, retry_s=0, timeout_s=PATIENCE_S)
         client.get_server_info()
-        server.process.send_signal(signal.SIGSTOP)
+        server.pause()
         stuck = pool.submit(client.plan_vocab, 1)
         time.sleep(0.1)
         child = FORK.Process(target=call_and_fork, args=(client, 0))
@@ -158,7 +158,7 @@ def test_a_restart_within_the_retry_time_is_invisible(tmp_path, ending):
 def test_a_hung_server_costs_one_deadline():
     with Server() as server:
         client = Client(server.address, timeout_s=0.2, cooldown_s=3600)
-        server.process.send_signal(signal.SIGSTOP)
+        server.pause()
         with pytest.raises(tileplan.UnavailableError, match="Deadline"):
             client.plan_vocab(1)
         server.process.send_signal(signal.SIGCONT)

@@ -4,9 +4,13 @@ import csv
 import functools
 import json
 import os
+import re
+import signal
 import subprocess
 import tempfile
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 import grpc
@@ -46,6 +50,7 @@ def environment(**variables):
     """Without the developer's own settings, or the GPUs of this machine."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("TILEPLAN_")}
     hidden = {"TILEPLAN_KFD_ROOT": "/nonexistent", "ROCR_VISIBLE_DEVICES": ""}
+    hidden["TILEPLAN_HTTP_LISTEN"] = "off"
     return kept | hidden | {name: str(value) for name, value in variables.items()}
 
 
@@ -57,6 +62,24 @@ def run(program, *args, **variables):
         text=True,
         timeout=PATIENCE_S,
     )
+
+
+def start_error(*args):
+    """What a server that must not start says."""
+    result = run("tileplan-server", *args)
+    assert result.returncode == 1
+    return json.loads(result.stderr.splitlines()[-1])["error"]
+
+
+def http_get(url):
+    """The status and the text."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        reply = direct.open(url, timeout=PATIENCE_S)
+    except urllib.error.HTTPError as error:
+        reply = error
+    with reply:
+        return reply.status, reply.read().decode()
 
 
 def wait_for(condition):
@@ -89,10 +112,11 @@ class Server:
     def __init__(self, *args, listen="127.0.0.1:0", until="serving", bin_dir=BIN, **variables):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name) / "log"
+        addresses = {"TILEPLAN_LISTEN": listen, "TILEPLAN_HTTP_LISTEN": "127.0.0.1:0"}
         with open(self._log, "w") as log:
             self.process = subprocess.Popen(
                 [bin_dir / "tileplan-server", *map(str, args)],
-                env=environment(TILEPLAN_LISTEN=listen, **variables),
+                env=environment(**addresses | variables),
                 stderr=log,
             )
         self.wait_for_log(until)
@@ -111,6 +135,18 @@ class Server:
             return found
 
         return wait_for(find)
+
+    def get(self, path):
+        return http_get(f"http://{self.wait_for_log('listening')['http_address']}{path}")
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels."""
+        lines = self.get("/metrics")[1].splitlines()
+        series = [line.rpartition(" ") for line in lines if re.match(name + "[{ ]", line)]
+        wanted = [f'{label}="{value}"' for label, value in labels.items()]
+        values = [float(value) for key, _, value in series if all(x in key for x in wanted)]
+        assert values, f"there is no {name} with {labels}"
+        return sum(values)
 
     def stub(self, method):
         """Takes a request's bytes."""
@@ -132,6 +168,11 @@ class Server:
         assert error.code == failure.value.code().value[0]
         assert error.message == failure.value.details()
         return error
+
+    def pause(self):
+        """Returns once every thread has stopped, which the signal alone does not promise."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
 
     def kill(self):
         self.process.kill()

@@ -1,0 +1,17 @@
+#ifndef TILEPLAN_SERVER_DAEMON_STATE_H_
+#define TILEPLAN_SERVER_DAEMON_STATE_H_
+
+#include <cstdint>
+
+namespace tileplan {
+
+// Calls are answered in every state, but only kServing asks for them.
+enum class ServerState : uint8_t { kStarting, kServing, kNoGpu, kDraining };
+
+// As /readyz and the metrics give them.
+inline constexpr const char* kServerStateNames[] = {"starting", "serving",
+                                                    "no_gpu", "draining"};
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_DAEMON_STATE_H_
