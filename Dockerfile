@@ -1,35 +1,42 @@
-# Any Debian 12 or Ubuntu 24.04 base will do. This one finds GPUs through KFD; a
-# ROCm base, such as rocm/dev-ubuntu-24.04:7.2.4, lets the probe ask HIP too.
-ARG BASE=debian:bookworm-slim
+# docker build -t tileplan .                      finds GPUs through KFD, or needs none
+# docker build -t tileplan:rocm --target rocm .   asks HIP as well
+#
+# Both hold the same programs, on conda-forge's gRPC: Debian's predates several
+# fixes for denial of service.
+ARG DEBIAN_BASE=debian:bookworm-slim
+ARG MICROMAMBA_BASE=mambaorg/micromamba:2.3.2
+# Its glibc must be no older than Debian's.
+ARG ROCM_BASE=rocm/dev-ubuntu-24.04:7.2.4
 
-FROM ${BASE} AS build
-# A ROCm base has HIP's headers already, and the distribution's would clash.
+FROM ${MICROMAMBA_BASE} AS micromamba
+
+FROM ${DEBIAN_BASE} AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
-      g++ cmake ninja-build pkg-config libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev libabsl-dev \
-      grpc-proto nlohmann-json3-dev libcli11-dev libre2-dev libssl-dev libcsv-dev libcminpack-dev \
-      $(test -d /opt/rocm/include/hip || echo libamdhip64-dev)
+      ca-certificates g++ cmake ninja-build pkg-config grpc-proto libamdhip64-dev nlohmann-json3-dev libcli11-dev \
+      libcsv-dev libcminpack-dev libevent-dev prometheus-cpp-dev
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
 WORKDIR /src
-COPY CMakeLists.txt ./
-COPY proto proto
-COPY server server
-COPY client client
-RUN cmake -B build -G Ninja -DTILEPLAN_BUILD_TESTS=OFF \
- && cmake --build build \
- && cmake --install build --strip --component programs --prefix /install
-# Library packages are named by version, which differs from base to base.
-RUN objdump -p /install/bin/* | awk '$1 == "NEEDED" { print "*/" $2 }' | sort -u \
-  | xargs dpkg --search | cut -d: -f1 | sort -u > /packages
+COPY deploy/current-grpc.txt deploy/
+RUN micromamba create -qy -p /src/build/conda -c conda-forge -f deploy/current-grpc.txt
+COPY . .
+RUN cmake --preset current-grpc -DTILEPLAN_BUILD_TESTS=OFF \
+ && cmake --build --preset current-grpc --parallel "$(nproc)" \
+ && deploy/bundle.sh build/current-grpc /opt/tileplan
 
-FROM ${BASE}
-COPY --from=build /packages /packages
-RUN apt-get update \
- && xargs apt-get install -y --no-install-recommends < /packages \
- && rm -rf /packages /var/lib/apt/lists/* \
- && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin tileplan
-COPY --from=build /install/bin /usr/local/bin
+FROM ${ROCM_BASE} AS rocm
+RUN echo /opt/rocm/lib > /etc/ld.so.conf.d/rocm.conf && ldconfig
+COPY --from=build /opt/tileplan /opt/tileplan
+USER 10001:10001
+ENV PATH=/opt/tileplan/bin:$PATH TILEPLAN_LISTEN=0.0.0.0:7470 TILEPLAN_HTTP_LISTEN=0.0.0.0:7471
+EXPOSE 7470 7471
+HEALTHCHECK --interval=10s --timeout=5s --start-period=15s CMD ["tileplan", "health", "--timeout-s", "3"]
+ENTRYPOINT ["tileplan-server"]
+
+FROM ${DEBIAN_BASE} AS small
+COPY --from=build /opt/tileplan /opt/tileplan
 # A number, so that Kubernetes can tell that it is not root.
-USER 10001
-ENV TILEPLAN_LISTEN=0.0.0.0:7470
-EXPOSE 7470
+USER 10001:10001
+ENV PATH=/opt/tileplan/bin:$PATH TILEPLAN_LISTEN=0.0.0.0:7470 TILEPLAN_HTTP_LISTEN=0.0.0.0:7471
+EXPOSE 7470 7471
 HEALTHCHECK --interval=10s --timeout=5s --start-period=15s CMD ["tileplan", "health", "--timeout-s", "3"]
 ENTRYPOINT ["tileplan-server"]

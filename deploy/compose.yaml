@@ -1,23 +1,35 @@
-# A server for this node's AMD GPUs:
-#   RENDER_GID=$(stat -c %g /dev/kfd) docker compose -f deploy/compose.yaml up --build
+# A server, and a Prometheus that watches it at http://127.0.0.1:9090:
+#   docker compose -f deploy/compose.yaml up --build
+name: tileplan
+
+x-confined: &confined
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+
 services:
   tileplan:
-    build:
-      context: ..
-      args:
-        BASE: ${BASE:-debian:bookworm-slim}
+    <<: *confined
+    build: ..
     image: tileplan
-    # The server has no authentication, so only this host may reach it.
+    environment:
+      TILEPLAN_DEVICE: ${TILEPLAN_DEVICE:-}
+    # There is no TLS or token here, so only this host may reach it.
     ports:
       - 127.0.0.1:7470:7470
-    devices:
-      - /dev/kfd
-      - /dev/dri
-    group_add:
-      - ${RENDER_GID:?set RENDER_GID to the group that owns /dev/kfd}
-    read_only: true
-    cap_drop:
-      - ALL
-    security_opt:
-      - no-new-privileges:true
-    restart: unless-stopped
+    # Above --drain-timeout-s.
+    stop_grace_period: 25s
+
+  prometheus:
+    <<: *confined
+    image: prom/prometheus:v3.5.0
+    ports:
+      - 127.0.0.1:9090:9090
+    volumes:
+      - ./prometheus.yaml:/etc/prometheus/prometheus.yml:ro
+      - ./helm/tileplan/files/alerts.yaml:/etc/prometheus/alerts.yaml:ro
+      - prometheus:/prometheus
+
+volumes:
+  prometheus:

@@ -1,0 +1,22 @@
+{{- $policy := .Values.networkPolicy }}
+{{- if $policy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "tileplan.metadata" . }}
+spec:
+  podSelector:
+    matchLabels: {{- include "tileplan.selector" . | nindent 6 }}
+  # The server calls nothing, so no egress is allowed.
+  policyTypes: [Ingress, Egress]
+  {{- if or $policy.clients $policy.scrapers }}
+  ingress:
+    {{- /* A rule with no peers would let everyone in. */}}
+    {{- range $port, $peers := dict "grpc" $policy.clients "http" $policy.scrapers }}
+    {{- if $peers }}
+    - ports:
+        - port: {{ $port }}
+      from: {{- toYaml $peers | nindent 8 }}
+    {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,202 @@
+"""The Helm chart and the Compose files, as far as they can be run with no cluster or engine."""
+
+import json
+import os
+import subprocess
+
+import kubernetes_validate
+import pytest
+import yaml
+from harness import ROOT, Server, run
+from pki import Identity
+
+CHART = ROOT / "deploy/helm/tileplan"
+MODES = ["deployment", "daemonset"]
+EVERYTHING = {
+    "server": {
+        "device": "mi300x",
+        "calibrationConfigMap": "learnt",
+        "extraArgs": ["--max-problems=9"],
+    },
+    "tls": {"secretName": "certificate", "clientCaSecretName": "certificate"},
+    "token": {"secretName": "token"},
+    "image": {"pullSecrets": ["registry"]},
+    "daemonset": {"supplementalGroups": [109], "runtimeClassName": "gpu"},
+    "priorityClassName": "high",
+    "podLabels": {"team": "serving"},
+    "podAnnotations": {"owner": "serving"},
+    "monitoring": {
+        "podMonitor": True,
+        "alerts": True,
+        "dashboard": True,
+        "labels": {"release": "watch"},
+    },
+}
+
+
+def helm(*command, **values):
+    arguments = ["helm", *command, CHART, "--kube-version", "1.27.0", "--values", "-"]
+    return subprocess.run(arguments, input=json.dumps(values), capture_output=True, text=True)
+
+
+def render(**values):
+    """By kind."""
+    result = helm("template", "fleet", **values)
+    assert result.returncode == 0, result.stderr
+    return {item["kind"]: item for item in yaml.safe_load_all(result.stdout) if item}
+
+
+def pod_of(objects):
+    return (objects.get("Deployment") or objects["DaemonSet"])["spec"]["template"]
+
+
+def container_of(objects):
+    return pod_of(objects)["spec"]["containers"][0]
+
+
+@pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["default", "everything"])
+@pytest.mark.parametrize("mode", MODES)
+def test_kubernetes_would_accept_it(mode, values):
+    assert helm("lint", "--strict", mode=mode, **values).returncode == 0
+    objects = render(mode=mode, **values)
+    for item in objects.values():
+        if not item["apiVersion"].startswith("monitoring.coreos.com"):
+            kubernetes_validate.validate(
+                item, kubernetes_validate.utils.latest_version(), strict=True
+            )
+
+    labels = pod_of(objects)["metadata"]["labels"]
+    specs = [item.get("spec", {}) for item in objects.values()]
+    selectors = [spec[key] for spec in specs for key in ["selector", "podSelector"] if key in spec]
+    assert len(selectors) >= 3
+    assert all(
+        selector.get("matchLabels", selector).items() <= labels.items() for selector in selectors
+    )
+
+
+def test_the_central_mode():
+    objects = render()
+    assert objects.keys() == {
+        "Deployment",
+        "Service",
+        "HorizontalPodAutoscaler",
+        "PodDisruptionBudget",
+        "NetworkPolicy",
+    }
+    assert objects["Service"]["spec"]["clusterIP"] == "None"
+    assert (
+        "replicas" not in objects["Deployment"]["spec"]
+    )  # Each upgrade would undo the autoscaler.
+    fixed = render(deployment={"replicas": 5, "autoscaling": {"enabled": False}})
+    assert fixed["Deployment"]["spec"]["replicas"] == 5
+    assert "HorizontalPodAutoscaler" not in fixed
+
+
+def test_the_mode_for_gpu_nodes():
+    objects = render(mode="daemonset")
+    assert objects.keys() == {"DaemonSet", "Service", "NetworkPolicy"}
+    assert objects["Service"]["spec"]["internalTrafficPolicy"] == "Local"
+    assert "--require-gpu" in container_of(objects)["args"]
+
+
+@pytest.mark.parametrize(
+    ("values", "privileged"),
+    [
+        ({}, False),
+        ({"mode": "daemonset"}, True),
+        ({"mode": "daemonset", "server": {"device": "mi300x"}}, False),
+        ({"mode": "daemonset", "daemonset": {"privileged": False}}, False),
+    ],
+)
+def test_only_a_probe_has_privileges(values, privileged):
+    objects = render(**values)
+    assert pod_of(objects)["spec"]["securityContext"]["runAsNonRoot"]
+    assert container_of(objects)["securityContext"] == {
+        "readOnlyRootFilesystem": True,
+        "privileged": privileged,
+        "allowPrivilegeEscalation": privileged,
+        "capabilities": {"drop": ["ALL"]},
+    }
+
+
+def test_probes_speak_grpc_unless_there_is_tls():
+    for values, kind in [({}, "grpc"), (EVERYTHING, "httpGet")]:
+        container = container_of(render(**values))
+        assert all(
+            kind in container[f"{name}Probe"] for name in ["startup", "readiness", "liveness"]
+        )
+
+
+def test_a_pod_has_time_to_drain():
+    objects = render(server={"drainDelaySeconds": 40, "drainTimeoutSeconds": 100})
+    assert pod_of(objects)["spec"]["terminationGracePeriodSeconds"] > 140
+
+
+def test_an_empty_list_of_peers_lets_nobody_in():
+    policy = render(networkPolicy={"clients": []})["NetworkPolicy"]["spec"]
+    assert [rule["ports"] for rule in policy["ingress"]] == [[{"port": "http"}]]
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"mode": "statefulset"}, "mode"),
+        ({"tls": {"secret": "misspelt"}}, "secret"),
+        ({"tls": {"clientCaSecretName": "alone"}}, "needs tls.secretName"),
+        ({"deployment": {"autoscaling": {"minReplicas": 99}}}, "above maxReplicas"),
+    ],
+)
+def test_bad_values_are_refused(values, words):
+    result = helm("template", "fleet", **values)
+    assert result.returncode != 0
+    assert words in result.stderr
+
+
+def test_the_server_starts_with_the_pods_arguments_and_mounts(tmp_path):
+    authority = Identity(tmp_path, "authority")
+    identity = Identity(tmp_path, "tileplan.test", authority)
+    sources = {
+        "certificate": {
+            "tls.crt": identity.cert.read_text(),
+            "tls.key": identity.key.read_text(),
+            "ca.crt": authority.cert.read_text(),
+        },
+        "token": {"token": "open"},
+        "learnt": {"calibration.json": '{"format_version": 1, "constants": {}}'},
+    }
+    objects = render(**EVERYTHING)
+    volumes = {volume["name"]: volume for volume in pod_of(objects)["spec"]["volumes"]}
+    container = container_of(objects)
+    for mount in container["volumeMounts"]:
+        volume = volumes[mount["name"]]
+        name = volume["secret"]["secretName"] if "secret" in volume else volume["configMap"]["name"]
+        (folder := tmp_path / mount["mountPath"].lstrip("/")).mkdir(parents=True)
+        for key, text in sources[name].items():
+            (folder / key).write_text(text)
+
+    args = [arg.replace("=/", f"={tmp_path}/") for arg in container["args"] if "listen=" not in arg]
+    with Server(*args) as server:
+        for probe in ["startupProbe", "readinessProbe", "livenessProbe"]:
+            assert server.get(container[probe]["httpGet"]["path"])[0] == 200
+        assert server.metric("tileplan_last_reload_successful") == 3
+        assert server.metric("tileplan_cache_capacity_bytes") == 64 << 20
+        server.kill()
+
+
+def test_the_chart_has_the_programs_version():
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert run("tileplan-server", "--version").stdout.strip() == chart["appVersion"]
+
+
+@pytest.mark.parametrize("names", [["compose.yaml"], ["compose.yaml", "compose.gpu.yaml"]])
+def test_compose(names):
+    command = ["docker-compose", *(f"--file={name}" for name in names), "config", "--format=json"]
+    config = subprocess.check_output(
+        command, cwd=ROOT / "deploy", env=os.environ | {"RENDER_GID": "109"}
+    )
+    services = json.loads(config)["services"]
+    mounts = [volume for volume in services["prometheus"]["volumes"] if volume["type"] == "bind"]
+    assert [os.path.isfile(mount["source"]) for mount in mounts] == [True, True]
+    assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {
+        "127.0.0.1"
+    }
