@@ -14,6 +14,6 @@ target_include_directories(peer SYSTEM PUBLIC ${TILEPLAN_PEER_DIR}/include)
 target_link_libraries(peer PUBLIC tileplan_hip_headers ${HIP_LIBRARY})
 set_target_properties(peer PROPERTIES CXX_STANDARD 17 COMPILE_OPTIONS -w UNITY_BUILD OFF)
 
-add_executable(bench-rows EXCLUDE_FROM_ALL peer.cc ${PROJECT_BINARY_DIR}/proto/generated/grpc/health/v1/health.grpc.pb.cc)
+add_executable(bench-rows EXCLUDE_FROM_ALL peer.cc)
 target_link_libraries(bench-rows PRIVATE peer bench_rows)
 set_target_properties(bench-rows PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -72,26 +72,26 @@ class Contest {
         table.Nearest(board, problem_);
     const std::span<const ConfigKey> failures = table.Failures(problem_);
     const double least_factor =
-        only_pick ? NeighbourTable::LeastFactor(neighbours) / kDefaultMargin
+        only_pick ? NeighbourTable::LeastFactor(neighbours) /
+                        (target_.is_nvidia ? 1 : kDefaultMargin)
                   : 0;
-    double best_score = HUGE_VAL;
     // Candidates of one tile come together, and often share a correction.
     double correction = 0;
     double factor = 1;
     const std::span<const Candidate> offered = prepared_.menu.offered;
     scored_.reserve(only_pick ? 24 : offered.size() + 1);
-    for (size_t i = 0; i < offered.size(); ++i) {
-      if (times_us[i] * least_factor > best_score) continue;
+    double best_score = HUGE_VAL;
+    const auto consider = [&](size_t i) {
       const Candidate& candidate = offered[i];
       const ConfigKey key(candidate.config);
       const bool is_default =
           !target_.is_nvidia && default_ && ConfigKey(*default_) == key;
-      if (candidate.only_as_default && !is_default) continue;
+      if (candidate.only_as_default && !is_default) return;
       if (std::ranges::binary_search(failures, key)) {
         failed_.push_back({candidate.index, candidate.config,
                            "FAILED_WHEN_TIMED",
                            "failed on this weight when it was timed"});
-        continue;
+        return;
       }
       if (const double own =
               NeighbourTable::Correction(neighbours, candidate.config);
@@ -101,9 +101,18 @@ class Contest {
       }
       const double score =
           times_us[i] * factor / (is_default ? kDefaultMargin : 1);
-      if (only_pick && score > best_score) continue;
+      if (only_pick && score > best_score) return;
       best_score = std::min(best_score, score);
       scored_.push_back({&candidate, times_us[i], score});
+    };
+    if (offered.empty()) return;
+    const size_t first =
+        only_pick ? std::ranges::min_element(times_us.first(offered.size())) -
+                        times_us.begin()
+                  : 0;
+    consider(first);
+    for (size_t i = 0; i < offered.size(); ++i) {
+      if (times_us[i] * least_factor <= best_score && i != first) consider(i);
     }
   }
 

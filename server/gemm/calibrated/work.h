@@ -52,7 +52,7 @@ struct GemmWork {
   double least_tiles;
   double cu_count;
   double core_mhz;
-  double bytes_per_us;
+  double us_per_byte;
   double a_bytes;       // One pass over every row.
   double weight_bytes;  // Of one weight.
   double input_bytes;
@@ -97,9 +97,9 @@ inline GridWork CountGrid(const GemmWork& gemm, const TileWork& work,
           .mean_rounds =
               std::max(mean_tiles / work.residents, std::min(mean_tiles, 1.0)),
           .most_rounds = std::ceil(tiles / work.residents),
-          .reread_us = std::max(0.0, requested_bytes - gemm.input_bytes) /
-                       gemm.bytes_per_us,
-          .atomic_us = (gemm.added_bytes + partial_bytes) / gemm.bytes_per_us};
+          .reread_us = std::max(0.0, requested_bytes - gemm.input_bytes) *
+                       gemm.us_per_byte,
+          .atomic_us = (gemm.added_bytes + partial_bytes) * gemm.us_per_byte};
 }
 
 }  // namespace tileplan::calibrated

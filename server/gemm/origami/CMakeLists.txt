@@ -1,6 +1,6 @@
 tileplan_library(origami
   SOURCES
-    bound.cc cache.cc compute.cc eligibility.cc explain.cc grid.cc instructions.cc kernel_selector.cc latency.cc machine.cc
+    bands.cc bound.cc cache.cc compute.cc eligibility.cc explain.cc grid.cc instructions.cc kernel_selector.cc latency.cc machine.cc
     mapping.cc memory.cc model.cc overrides.cc pruning.cc ranking.cc schedule.cc stagger.cc tile.cc
   PUBLIC tileplan_kernels)
 

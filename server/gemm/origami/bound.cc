@@ -1,5 +1,6 @@
 #include "server/gemm/origami/bound.h"
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -19,6 +20,9 @@ constexpr float kRoundingMargin = 1 - 1e-5F;
 // With more tiles than CUs, k_split_aware gives a workgroup at most 1.5 times
 // the tiles that an even spread would, so over this share of the CUs is active.
 constexpr float kLeastActiveShare = 0.6F;
+
+// Where there is no tile. It is under no cutoff.
+constexpr float kNoBound = std::numeric_limits<float>::quiet_NaN();
 
 template <typename Number>
 float Float(Number value) {
@@ -81,16 +85,38 @@ std::array<float, kLanes> BoundGroups(std::span<const BoundTable::Group> groups,
   return minima;
 }
 
+// Few are in range, and a branch on each would be mispredicted. So a block's
+// comparisons become the bits of a word.
+Bounds::Lead* Gather(std::span<const float> bounds, float least, float most,
+                     Bounds::Lead* out) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kLowBitsToTopByte = 0x0102040810204080;
+  for (uint32_t first = 0; first < bounds.size(); first += Bounds::kBlock) {
+    const float* block = &bounds[first];
+    std::array<uint8_t, Bounds::kBlock> flags;
+    for (size_t i = 0; i < flags.size(); ++i)
+      flags[i] = (block[i] > least) & (block[i] <= most);
+    uint64_t bits = 0;
+    for (const uint64_t eight :
+         std::bit_cast<std::array<uint64_t, Bounds::kBlock / 8>>(flags)) {
+      bits = bits >> 8 | (eight * kLowBitsToTopByte & uint64_t{0xFF} << 56);
+    }
+    for (; bits != 0; bits &= bits - 1) {
+      const uint32_t place = first + std::countr_zero(bits);
+      *out++ = {bounds[place], place};
+    }
+  }
+  return out;
+}
+
 }  // namespace
 
 BoundTable::BoundTable(const Machine& machine) : machine_(machine) {}
 
 void BoundTable::Add(const Tile& tile) {
   const size_t i = size_++ % kLanes;
-  // A lane with no tile gives NaN, which is under no cutoff.
-  if (i == 0)
-    std::ranges::fill(groups_.emplace_back().bias,
-                      std::numeric_limits<float>::quiet_NaN());
+
+  if (i == 0) std::ranges::fill(groups_.emplace_back().bias, kNoBound);
   Group& g = groups_.back();
   const KernelConfig& config = tile.config;
   const auto [m, n, k] = config.tile;
@@ -145,7 +171,10 @@ void BoundTable::Add(const Tile& tile) {
 }
 
 void BoundTable::Compute(const GemmShape& shape, Bounds& bounds) const {
-  bounds.values_.resize(groups_.size() * kLanes);
+  bounds.values_.resize(CeilDiv(std::ssize(groups_) * kLanes, Bounds::kBlock) *
+                        Bounds::kBlock);
+  std::fill(bounds.values_.begin() + std::ssize(groups_) * kLanes,
+            bounds.values_.end(), kNoBound);
   const Sizes sizes = {
       .m = Float(shape.m),
       .n = Float(shape.n),
@@ -180,18 +209,9 @@ std::span<const Bounds::Lead> Bounds::TakeUpTo(double most_cycles) {
   const float least = taken_up_to_;
   const float most = Float(most_cycles);
   taken_up_to_ = Max(least, most);
-  if (leads_.size() <= values_.size()) leads_.resize(values_.size() + 1);
-  Lead* end = leads_.data();
-  for (size_t lane = 0; lane < kLanes; ++lane) {
-    if (lane_minima_[lane] > most) continue;
-    for (size_t place = lane; place < values_.size(); place += kLanes) {
-      const float bound = values_[place];
-      end->bits = uint64_t{std::bit_cast<uint32_t>(bound)} << 32 | place;
-      end +=
-          (bound > least) & (bound <= most);  // A branch would be mispredicted.
-    }
-  }
-  std::sort(leads_.data(), end, [](Lead a, Lead b) { return a.bits < b.bits; });
+  leads_.resize(std::max(leads_.size(), values_.size()));
+  Lead* const end =
+      Vectorized([&] { return Gather(values_, least, most, leads_.data()); });
   return {leads_.data(), end};
 }
 

@@ -15,7 +15,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -31,20 +30,16 @@ inline constexpr int kLanes = 8;
 // memory.
 class Bounds {
  public:
-  // A bound and its place. They sort as integers, since bounds are not
-  // negative.
   struct Lead {
-    float bound() const {
-      return std::bit_cast<float>(static_cast<uint32_t>(bits >> 32));
-    }
-    uint32_t place() const { return static_cast<uint32_t>(bits); }
-
-    uint64_t bits;
+    float bound;
+    uint32_t place;
   };
+
+  static constexpr int kBlock = 64;
 
   float operator[](size_t place) const { return values_[place]; }
 
-  // Each of these gives leads lowest first, valid until the next call, and
+  // Each of these gives leads that are valid until the next call, and
   // never gives a tile twice.
 
   // At least `count`, if there are as many, and none lower is left.
@@ -54,7 +49,7 @@ class Bounds {
  private:
   friend class BoundTable;
 
-  std::vector<float> values_;  // In whole groups, filled up with NaN.
+  std::vector<float> values_;  // In whole blocks, filled up with NaN.
   std::array<float, kLanes> lane_minima_ = {};
   float taken_up_to_ = 0;
   std::vector<Lead> leads_;

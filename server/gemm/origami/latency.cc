@@ -81,8 +81,7 @@ Estimate EstimateLatency(const Machine& machine, const Tile& tile,
       .loop_steps = loop_steps,
       .store_cycles =
           Real(FloorDiv(launch.active_cus, launch.split)) * store_cycles,
-      .unhidden_share = UnhiddenShare(
-          ResidentWorkgroups(tile.config, launch, tiling, machine.cu_count)),
+
       .phases = {
           .conversion = Real(loop_steps) * tile.convert_step_cycles,
           // Upstream adds one cycle to every tile.
@@ -90,28 +89,26 @@ Estimate EstimateLatency(const Machine& machine, const Tile& tile,
           .merge = kEpilogueWeight *
                    MergeCycles(sides, tiling, launch.split, store_cycles),
           .ragged_k = kEpilogueWeight * RaggedKCycles(shape, sides)}};
-  Reestimate(tile, shape, estimate);
+  Reestimate(machine, tile, shape, estimate);
   return estimate;
 }
 
-void Reestimate(const Tile& tile, const GemmShape& shape, Estimate& estimate) {
+void Reestimate(const Machine& machine, const Tile& tile,
+                const GemmShape& shape, Estimate& estimate) {
   estimate.waste = Waste(shape, tile.config.tile, estimate.tiling);
   const double load_cycles = estimate.memory.Slowest() * estimate.waste;
   const double compute_cycles = tile.compute_step_cycles * estimate.waste;
+  const double unhidden = UnhiddenShare(ResidentWorkgroups(
+      tile.config, estimate.launch, estimate.tiling, machine.cu_count));
   Phases& phases = estimate.phases;
-  phases.prologue = kPrologueWeight * load_cycles * estimate.unhidden_share;
+  phases.prologue = kPrologueWeight * load_cycles * unhidden;
   phases.main_loop = Real(estimate.loop_steps) *
                      std::max(compute_cycles, load_cycles) / tile.speedup;
-  phases.epilogue = kEpilogueWeight * (estimate.store_cycles + compute_cycles) *
-                    estimate.unhidden_share;
+  phases.epilogue =
+      kEpilogueWeight * (estimate.store_cycles + compute_cycles) * unhidden;
   estimate.bias = tile.bias.For(shape);
   estimate.tile_cycles = estimate.bias * phases.Sum();
   estimate.cycles = Real(estimate.launch.waves) * estimate.tile_cycles;
-}
-
-[[gnu::flatten]] double EstimateCycles(const Machine& machine, const Tile& tile,
-                                       const GemmShape& shape) {
-  return EstimateLatency(machine, tile, shape).cycles;
 }
 
 // A smaller M has more waste, unless there is so much that it is ignored.

@@ -9,6 +9,7 @@
 #define TILEPLAN_SERVER_GEMM_ORIGAMI_LATENCY_H_
 
 #include <cstdint>
+#include <tuple>
 
 #include "server/gemm/origami/cache.h"
 #include "server/gemm/origami/grid.h"
@@ -56,7 +57,7 @@ struct Estimate {
   double waste;  // Work with every tile filled, over the real work.
   int64_t loop_steps;
   double store_cycles;  // Of all the CUs that store at once.
-  double unhidden_share;
+
   Phases phases;
   double bias;
   double tile_cycles;
@@ -67,12 +68,16 @@ struct Estimate {
 Estimate EstimateLatency(const Machine& machine, const Tile& tile,
                          const GemmShape& shape);
 
-// The total alone, which is quicker.
-double EstimateCycles(const Machine& machine, const Tile& tile,
-                      const GemmShape& shape);
+// Moves an estimate to another M with the same tiling, or to a tile of its
+// Family.
+void Reestimate(const Machine& machine, const Tile& tile,
+                const GemmShape& shape, Estimate& estimate);
 
-// Moves an estimate to a shape that has another M, and the same tiling.
-void Reestimate(const Tile& tile, const GemmShape& shape, Estimate& estimate);
+// Equal for candidates whose estimates differ in nothing but their occupancy.
+inline auto Family(const KernelConfig& c) {
+  return std::tuple(c.tile, c.instruction.value_or(Mnk()), c.hand_tuned,
+                    c.grid_strategy, c.partial_sum_bytes, c.workspace_bytes);
+}
 
 // Less than the cycles at any such M that is no larger than the estimate's.
 double LeastCyclesUpTo(const Tile& tile, const Estimate& estimate);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
+#include "server/gemm/origami/bands.h"
 
 namespace tileplan::origami {
 namespace {
@@ -16,7 +17,7 @@ constexpr int64_t kNarrowOutputColumns = 8;
 
 // Beyond these, upstream's search overflows.
 constexpr int64_t kMaxSearchedCount = int64_t{1} << 24;
-constexpr int64_t kMaxCost = (int64_t{1} << 31) - 1;
+constexpr double kMaxLoads = INT32_MAX;
 
 constexpr int64_t kRunsPerWorkUnit = 4;
 
@@ -52,98 +53,6 @@ std::optional<WorkgroupMapping> MapByRule(const Machine& machine,
     return WorkgroupMapping{tiling.columns, dies, 0};
   }
   return std::nullopt;
-}
-
-// Tiles are numbered through bands of `width` columns, and row by row within a
-// band. Numbers may run past the output's edge.
-class Bands {
- public:
-  Bands(const Tiling& tiling, int64_t width)
-      : rows_(tiling.rows),
-        width_(width),
-        edge_band_(CeilDiv(tiling.columns, width) - 1),
-        edge_width_(tiling.columns - edge_band_ * width) {}
-
-  struct Footprint {
-    int64_t rows;
-    int64_t columns;
-  };
-
-  // Upstream's count of the rows and columns that tiles first...last touch.
-  Footprint Touched(int64_t first, int64_t last) const {
-    const Place from = Locate(first);
-    const Place to = Locate(last);
-    const int64_t last_row =
-        std::min(FloorDiv(from.offset + last - first, from.width), rows_ - 1);
-    const int64_t height = last_row - from.row + 1;
-    if (from.band == to.band) {
-      const bool is_flat = height >= 0 && height <= 2;
-      return {to.row - from.row + 1,
-              is_flat ? std::min(last - first + 1, from.width) : from.width};
-    }
-    const int64_t whole_bands = to.band - from.band - 1;
-    const int64_t rows = height + to.row + 1;
-    const int64_t head = height == 0 || height == 1
-                             ? from.width - Remainder(first, from.width)
-                             : from.width;
-    const int64_t tail = to.row == 0 ? to.offset + 1 : to.width;
-    return {whole_bands == 0 && rows >= 0 && rows <= rows_ ? rows : rows_,
-            head + whole_bands * width_ + tail};
-  }
-
- private:
-  struct Place {
-    int64_t band;
-    int64_t width;
-    int64_t offset;
-    int64_t row;
-  };
-
-  Place Locate(int64_t tile) const {
-    const int64_t band = FloorDiv(tile, rows_ * width_);
-    const int64_t offset = tile - band * rows_ * width_;
-    const int64_t width = band == edge_band_ ? edge_width_ : width_;
-    return {band, width, offset, FloorDiv(offset, width)};
-  }
-
-  int64_t rows_;
-  int64_t width_;
-  int64_t edge_band_;
-  int64_t edge_width_;
-};
-
-int64_t Rounds(const Machine& machine, const GridLayout& layout) {
-  return CeilDiv(std::max(layout.grid_size, layout.tiling.per_batch),
-                 machine.cu_count);
-}
-
-// Elements of A and B that the dies load for one K, summed over every run of
-// workgroups that a die takes. Stops early once past kMaxCost.
-int64_t LoadCost(const Machine& machine, const GridLayout& layout,
-                 int64_t width) {
-  const Bands bands(layout.tiling, width);
-  const int64_t cus = machine.cus_per_die;
-  const int64_t split = CeilDiv(layout.grid_size, layout.tiling.per_batch);
-  const int64_t rounds = Rounds(machine, layout);
-  const int64_t workgroups = rounds * split * layout.tiling.per_batch;
-  const int64_t per_die = workgroups / machine.die_count;
-  const int64_t fuller_dies = workgroups % machine.die_count;
-  const int64_t last_length = per_die % cus == 0 ? cus : per_die % cus;
-
-  int64_t cost = 0;
-  for (int64_t die = 0; die < std::min(machine.die_count, workgroups); ++die) {
-    for (int64_t round = 0; round < rounds; ++round) {
-      const int64_t start =
-          round * cus + per_die * die + std::min(die, fuller_dies);
-      const int64_t length = (round == rounds - 1 ? last_length : cus) +
-                             (die < fuller_dies ? 1 : 0);
-      const auto [rows, columns] = bands.Touched(
-          FloorDiv(start, split), FloorDiv(start + length - 1, split));
-      cost += rows * layout.tile.m + columns * layout.tile.n;
-      if (cost > kMaxCost) return cost;
-    }
-  }
-  return cost;
 }
 
 // Narrowest first: the divisors of `widest`, and a few small numbers.
@@ -186,17 +95,12 @@ absl::StatusOr<WorkgroupMapping> MapWorkgroups(const Machine& machine,
       std::ssize(widths) * Rounds(machine, layout) * machine.die_count;
   TILEPLAN_RETURN_IF_ERROR(budget.Spend(CeilDiv(runs, kRunsPerWorkUnit),
                                         "searching for a workgroup mapping"));
-  WorkgroupMapping best = {.wgmxcc = machine.die_count};
-  int64_t best_cost = kMaxCost + 1;
-  for (const int64_t width : widths) {
-    const int64_t cost = LoadCost(machine, layout, width);
-    if (cost > kMaxCost) return TooLargeToMap(layout);
-    if (cost < best_cost) {
-      best_cost = cost;
-      best.wgm = width;
-    }
-  }
-  return best;
+  absl::InlinedVector<double, 16> loads(widths.size());
+  CountLoads(machine, layout, widths, loads);
+  if (std::ranges::max(loads) > kMaxLoads) return TooLargeToMap(layout);
+  return WorkgroupMapping{
+      .wgm = widths[std::ranges::min_element(loads) - loads.begin()],
+      .wgmxcc = machine.die_count};
 }
 
 }  // namespace tileplan::origami

@@ -53,29 +53,27 @@ absl::StatusOr<PreparedSet> PreparedSet::Make(
   for (const KernelConfig& config : configs) {
     TILEPLAN_ASSIGN_OR_RETURN(const Tile tile,
                               PrepareTile(set.setting_, config));
-    if (FitsLds(machine, tile)) {
-      set.bounds_.Add(tile);
-      set.bounded_.push_back(static_cast<int32_t>(set.tiles_.size()));
-    }
     set.tiles_.push_back(tile);
     set.least_sides_.m = std::min(set.least_sides_.m, config.tile.m);
     set.least_sides_.n = std::min(set.least_sides_.n, config.tile.n);
     set.row_step_ = std::gcd(set.row_step_, config.tile.m);
     set.has_analytical_ |= config.grid_strategy == GridStrategy::kAnalytical;
   }
+  set.BoundFamilies();
   return set;
 }
 
 absl::StatusOr<Scores> PreparedSet::RankAll(const GemmShape& shape) const {
   Scores scores;
-  scores.reserve(bounded_.size());
+  scores.reserve(tiles_.size());
   for (int32_t index = 0; index < std::ssize(tiles_); ++index) {
     const Tile& tile = tiles_[index];
     TILEPLAN_RETURN_IF_ERROR(CheckTileCount(shape, tile.config.tile));
     if (FindFlaw(setting_, tile, shape)) continue;
     TILEPLAN_RETURN_IF_ERROR(
         CheckStrategy(setting_.machine, tile.config, shape));
-    scores.push_back({index, EstimateCycles(setting_.machine, tile, shape)});
+    scores.push_back(
+        {index, EstimateLatency(setting_.machine, tile, shape).cycles});
   }
   if (scores.empty()) return NoEligibleCandidateError(shape);
   Order(tiles_, scores, scores.size());

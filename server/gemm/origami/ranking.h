@@ -47,6 +47,7 @@ class PreparedSet {
  private:
   explicit PreparedSet(Setting setting);
 
+  void BoundFamilies();
   bool CanPrune(const GemmShape& shape) const;
   void ScoreContenders(const GemmShape& shape, size_t top_k,
                        Scores& scores) const;
@@ -54,8 +55,10 @@ class PreparedSet {
 
   Setting setting_;
   std::vector<Tile> tiles_;
-  BoundTable bounds_;             // Of the tiles that fit in LDS...
-  std::vector<int32_t> bounded_;  // ...whose indices these are.
+  // Of the tiles that fit in LDS, by Family. A tuner's list has many to a
+  // family.
+  std::vector<absl::InlinedVector<int32_t, 4>> families_;
+  BoundTable bounds_;  // One for each family.
   Mnk least_sides_;
   int64_t row_step_ = 0;  // Divides every tile's M side.
   bool has_analytical_ = false;

@@ -81,9 +81,12 @@ GemmShape AnyShape() {
 std::vector<KernelConfig> AnyConfigs() {
   std::vector<KernelConfig> configs(Between(1, 40));
   for (KernelConfig& config : configs) config = AnyConfig();
-  // Exact ties, and now and then a candidate that can fail the whole ranking.
-  for (int64_t i = Between(0, 4); i > 0; --i) {
+  // Exact ties, families, and now and then a candidate that can fail the whole
+  // ranking.
+  for (int64_t i = Between(0, 12); i > 0; --i) {
     configs.push_back(configs[Between(0, std::ssize(configs) - 1)]);
+    if (Between(0, 1) == 0) configs.back().occupancy = OneOf({0, 2, 4});
+    if (Between(0, 3) == 0) configs.back().b_cache_hint = OneOf({0, 4});
   }
   if (Between(0, 15) == 0)
     configs.back().grid_strategy = GridStrategy::kAnalytical;
