@@ -1,4 +1,4 @@
-# A folder may include only from folders above it in this list.
+
 add_subdirectory(base)
 add_subdirectory(access)
 add_subdirectory(hardware)
@@ -9,3 +9,6 @@ add_subdirectory(llm)
 add_subdirectory(serving)
 add_subdirectory(rpc)
 add_subdirectory(daemon)
+
+add_custom_target(include_rules COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/include_rules.cmake)
+add_dependencies(tileplan_base include_rules)

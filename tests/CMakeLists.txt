@@ -26,4 +26,11 @@ add_executable(caller e2e/caller.cc)
 target_link_libraries(caller PRIVATE tileplan_client)
 set_target_properties(caller PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_custom_target(test-programs DEPENDS caller fake_hip unit-tests)
+
+# For TSan, which cannot see into gRPC.
+file(GLOB serving_sources CONFIGURE_DEPENDS unit/serving/*.cc)
+add_executable(serving-tests EXCLUDE_FROM_ALL ${serving_sources})
+target_link_libraries(serving-tests PRIVATE tileplan_serving GTest::gtest_main rapidcheck)
+
 add_subdirectory(bench)

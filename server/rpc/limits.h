@@ -10,6 +10,7 @@
 #include "server/gemm/table.h"
 #include "server/hardware/device.h"
 #include "server/layout/mesh.h"
+#include "server/llm/model.h"
 
 namespace tileplan {
 
@@ -23,6 +24,7 @@ struct Limits {
   // Twice a full batch over Inductor's candidates.
   int64_t max_work_units = 1 << 25;
   int64_t max_table_m = kMaxTableM;
+  int64_t max_layers = llm::kMaxLayers;
 };
 
 // Each is a flag of the server, and a field of the API's Limits, by its name.
@@ -50,6 +52,8 @@ inline constexpr LimitField kLimitFields[] = {
      "Computing for one request; a unit is about one candidate scored"},
     {"max_table_m", &Limits::max_table_m, 1, kMaxTableM,
      "The last M of a kernel table"},
+    {"max_layers", &Limits::max_layers, 1, llm::kMaxLayers,
+     "Layers of a model"},
 };
 
 // gRPC drops long status text, and a full batch of errors must fit in a reply.

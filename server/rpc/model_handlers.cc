@@ -103,6 +103,9 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
            .mtp = in.mtp(),
            .fuse_shared_expert = in.fuse_shared_expert()},
           call.budget));
+  TILEPLAN_RETURN_IF_ERROR(CheckLimit("config_json.num_hidden_layers",
+                                      out.model.layer_count,
+                                      call.limits.max_layers));
   llm::Deployment& deployment = out.deployment;
   TILEPLAN_ASSIGN_WITHIN("device", deployment.device,
                          ResolveDevice(call, in.device()));

@@ -6,21 +6,10 @@ from pathlib import Path
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness import BUILD, Server, enum_name, is_running, run, wait_for
+from harness import Server, enum_name, fake_hip, is_running, run, wait_for
 
 PROBLEMS = [{"m": 4096, "n": 4096, "k": 4096, "a_dtype": "bf16"}]
 FIGURES = ["cu_count", "xcd_count", "lds_bytes", "l2_bytes", "core_mhz", "memory_mhz"]
-
-
-def fake_hip(folder, gpus="", version=7, fault=""):
-    """The variables that make the probe load the fake runtime."""
-    (folder / f"libamdhip64.so.{version}").symlink_to(BUILD / "tests/libfake_hip.so")
-    return {
-        "LD_LIBRARY_PATH": folder,
-        "FAKE_HIP_GPUS": gpus,
-        "FAKE_HIP_FAULT": fault,
-        "FAKE_HIP_LOG": folder / "calls",
-    }
 
 
 def fake_kfd(folder, *gpus):

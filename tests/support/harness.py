@@ -82,6 +82,17 @@ def http_get(url):
         return reply.status, reply.read().decode()
 
 
+def fake_hip(folder, gpus="", version=7, fault=""):
+    """The variables that make the probe load the fake runtime."""
+    (folder / f"libamdhip64.so.{version}").symlink_to(BUILD / "tests/libfake_hip.so")
+    return {
+        "LD_LIBRARY_PATH": folder,
+        "FAKE_HIP_GPUS": gpus,
+        "FAKE_HIP_FAULT": fault,
+        "FAKE_HIP_LOG": folder / "calls",
+    }
+
+
 def wait_for(condition):
     deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):

@@ -30,6 +30,9 @@ _RESPONSES = {
 }
 # On the wire, 0 stands for unset in these.
 _UNSET_KNOBS = {"num_warps", "num_stages", "split_k", "group_size_m", "kpack"}
+# A batch has few distinct ones of these, and results are immutable, so they are shared.
+_RECURRING = {"KernelConfig", "Schedule"}
+_MOST_REMEMBERED = 2048
 _UNWRAPPED: dict[str, Decoder] = {
     "Placement": lambda placement: placement.shard_dim if placement.HasField("shard_dim") else None,
     "Shape": lambda shape: tuple(shape.dims),
@@ -48,8 +51,28 @@ def _decoder(descriptor: Any) -> Decoder:
     result_type = _RESPONSES.get(descriptor.name) or next(
         getattr(module, descriptor.name) for module in _MODULES if hasattr(module, descriptor.name)
     )
-    getters = [(field.name, _getter(field)) for field in descriptor.fields]
-    return lambda message: result_type(**{name: get(message) for name, get in getters})
+    getters = {field.name: _getter(field) for field in descriptor.fields}
+    # By position, which is quicker. The type's own fields come after the API's.
+    ordered = [getters[name] for name in result_type.__match_args__[: len(getters)]]
+
+    def decode_fields(message: Any) -> Any:
+        return result_type(*[get(message) for get in ordered])
+
+    return _remembering(decode_fields) if descriptor.name in _RECURRING else decode_fields
+
+
+def _remembering(decode_new: Decoder) -> Decoder:
+    known: dict[bytes, Any] = {}
+
+    def decode_once(message: Any) -> Any:
+        key = message.SerializeToString()
+        if (result := known.get(key)) is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            result = known[key] = decode_new(message)
+        return result
+
+    return decode_once
 
 
 def _getter(field: Any) -> Decoder:
@@ -62,7 +85,8 @@ def _getter(field: Any) -> Decoder:
         return lambda message: {term.name: term.value for term in get(message)}
     convert = _decoder(field.message_type) if field.message_type else lambda value: value
     if _api.is_repeated(field):
-        return lambda message: tuple(map(convert, get(message)))
+        # A slice is a list, which is quicker to go through.
+        return lambda message: tuple(map(convert, get(message)[:]))
     if field.containing_type.name == "KernelConfig" and name in _UNSET_KNOBS:
         return lambda message: get(message) or None
     if field.has_presence:

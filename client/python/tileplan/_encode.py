@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import operator
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tileplan import _api
@@ -32,15 +32,17 @@ def _fill(message: Any, value: Any) -> None:
     shorthand, setters = _plan(message.DESCRIPTOR)
     if shorthand:
         value = shorthand(value)
+    items: Iterable[tuple[str, Any]]
     if isinstance(value, dict):
-        items = list(value.items())
-    elif dataclasses.is_dataclass(value):
-        items = [(name, getattr(value, name)) for name in value.__dataclass_fields__]
+        items = value.items()
+    elif dataclass := _fields_of(value.__class__):
+        names, get_all = dataclass
+        items = zip(names, get_all(value), strict=False)
     else:
         value = list(value)
         if len(value) > len(setters):
             raise ValueError(f"give at most {len(setters)} values")
-        items = list(zip(setters, value, strict=False))
+        items = zip(setters, value, strict=False)
     for name, item in items:
         if item is None:
             continue
@@ -48,6 +50,15 @@ def _fill(message: Any, value: Any) -> None:
             setters[name](message, item)
         except (TypeError, ValueError) as error:
             raise _located(name, item, error) from None
+
+
+@functools.cache
+def _fields_of(kind: type) -> tuple[list[str], Callable[[Any], Any]] | None:
+    """A dataclass's names, and what reads them all at once."""
+    if not dataclasses.is_dataclass(kind):
+        return None
+    names = [field.name for field in dataclasses.fields(kind)]
+    return names, operator.attrgetter(*names, "__class__")  # The extra one makes it always a tuple.
 
 
 def _located(step: str, value: Any, error: Exception) -> InvalidArgumentError:

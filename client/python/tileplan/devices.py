@@ -102,6 +102,7 @@ class Limits:
     max_mesh_devices: int
     max_work_units: int
     max_table_m: int
+    max_layers: int
 
 
 @dataclass(frozen=True, slots=True)

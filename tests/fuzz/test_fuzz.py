@@ -1,0 +1,94 @@
+"""Runs libFuzzer on each request type and each reader. A crash is left in build/fuzz/found."""
+
+import json
+import os
+import subprocess
+
+import models
+import pytest
+from harness import ROOT, api, message_class
+
+FOLDER = ROOT / "build/fuzz"
+DATA = ROOT / "tests/data"
+SECONDS = os.environ.get("FUZZ_SECONDS", "60")
+
+GEMM = {"m": 64, "n": 4096, "k": 4096, "a_dtype": "bf16"}
+EXPERTS = GEMM | {"a_dtype": "fp8", "scale_block_k": 128, "expert_count": 8, "experts_per_token": 2}
+CONFIG = {"tile": {"m": 64, "n": 64, "k": 64}}
+CUSTOM = {"device": {"custom": {"base_profile": "mi355x"}}, "candidates": [CONFIG]}
+CHOICES = [({}, GEMM), (CUSTOM, GEMM), (CUSTOM | {"kernel": "KERNEL_TRITON"}, GEMM)]
+CHOICES += [({"kernel": "KERNEL_TRITON_MOE", "cost_model": model}, EXPERTS) for model in (1, 2)]
+MESH = {"mesh": [2, 4], "placements": [{"shard_dim": 0}, {"shard_dim": 1}]}
+CONFIGS = [json.dumps(models.config(name)).encode() for name in models.NAMES]
+ON_EIGHT = [{"config_json": config, "tensor_parallel": 8} for config in CONFIGS]
+REQUESTS = {
+    "GetServerInfo": [{}],
+    "ListDevices": [{}],
+    "SelectKernels": [{"selection": selection, "problems": [gemm]} for selection, gemm in CHOICES],
+    "PlanSchedules": [{"items": [{"problem": GEMM | {"m": 4096}, "config": CONFIG}]}],
+    "PlanKernelTable": [{"selection": s, "problem": p, "max_configs": 2} for s, p in CHOICES],
+    "PlanShardedGemm": [{"problem": GEMM, "shard_count": 8, "split": "SPLIT_K"}],
+    "PlanShards": [MESH | {"shape": [64, 64], "format": {"dtype": "bf16"}}],
+    "PlanCompose": [MESH | {"local_shapes": [{"dims": [4, 4]}] * 8}],
+    "PlanPadding": [{"shape": [50, 70], "target_tile": {}, "dtype": "i8"}],
+    "PlanVocab": [{"vocab_size": 50257, "mesh": [1, 8], "rule": "VOCAB_RULE_TILE_ALIGNED"}],
+    "PlanCoreRange": [{"core_count": 32}],
+    "PlanTenstorrentMatmul": [
+        {"chip": "n150", "kind": kind, "m": 32, "k": 4096, "n": 4096} for kind in (1, 2, 3)
+    ],
+    "PlanModel": [{"deployment": each, "token_counts": [64]} for each in ON_EIGHT],
+    "SearchLayouts": [
+        {"deployment": {"config_json": config}, "gpu_count": 4} for config in CONFIGS
+    ],
+    "ExportConfigs": [
+        {"deployment": each | {"aiter": aiter}} for each in ON_EIGHT for aiter in (False, True)
+    ],
+}
+FILES = {
+    "calibration": [(DATA / "calibration/format_1.json").read_bytes()],
+    "device": [
+        b'{"name": "half", "base_profile": "mi300x", "cu_count": 152, "xcd_count": "4"}',
+        b'{"format_version": 1, "source": "hip", "devices": [{"arch": "gfx942", "cu_count": 38}]}',
+    ],
+    "kfd": [
+        b"simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\nnum_xcc 8\nlds_size_in_kb 64\nlevel 2\nsize 4096\n"
+    ],
+    "measurements": [
+        b"arch,family,dtype_a,m,n,k,experts,topk,block_m,block_n,block_k,num_warps,split_k,time_us,flag\n"
+        b'gfx942,triton,bf16,8,64,64,,,16,16,32,4,1,"2.5",\nsm90,triton_moe,fp8,8,64,64,8,2,16,32,64,4,1,3,\n'
+    ],
+    "model_config": CONFIGS,
+    "shape_log": [
+        *(path.read_bytes() for path in sorted((DATA / "logs").iterdir())),
+        b"M;N;K;count;dtype\n1;2;3;4;fp8\n",
+        b"GemmTunableOp_Half_TN,tn_1280_32_8192,Default,0.1\n",
+        b"token,model_dim,inter_dim,expert,topk,dtype\n1,7168,256,256,8,torch.bfloat16\n",
+    ],
+    "tokens": [b"# old\r\nsecret\n"],
+}
+
+
+@pytest.mark.parametrize("target", [*api()[1], *FILES])
+def test_fuzz(target, tmp_path):
+    seeds = FILES.get(target) or [
+        message_class(f"{target}Request")(**fields).SerializeToString()
+        for fields in REQUESTS[target]
+    ]
+    corpus, found = FOLDER / "corpus" / target, FOLDER / "found"
+    for folder in (corpus, found):
+        folder.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(seeds):
+        (corpus / f"seed-{index}").write_bytes(seed)
+    flags = [f"-max_total_time={SECONDS}", "-timeout=30", f"-artifact_prefix={found}/{target}-"]
+    # Protobuf's library is not instrumented, and its lists would look to ASan as if they overflowed.
+    variables = {
+        "FUZZ_TARGET": target,
+        "FUZZ_FOLDER": tmp_path,
+        "ASAN_OPTIONS": "detect_container_overflow=0",
+    }
+    with open(FOLDER / f"{target}.log", "w+", errors="replace") as log:
+        status = subprocess.call(
+            [FOLDER / "bin/fuzz", corpus, *flags], env=os.environ | variables, stderr=log
+        )
+        log.seek(0)
+        assert status == 0, log.read()[-6000:]
