@@ -42,7 +42,12 @@ void Table::Print(absl::string_view indent) const {
 void PrintJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
+
+#if GOOGLE_PROTOBUF_VERSION < 5026000
   options.always_print_primitive_fields = true;
+#else
+  options.always_print_fields_with_no_presence = true;
+#endif
   std::string json;
   // Printing fails only for types, such as Any, that the API does not use.
   (void)google::protobuf::util::MessageToJsonString(message, &json, options);

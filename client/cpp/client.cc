@@ -220,8 +220,9 @@ absl::StatusOr<v1::SearchLayoutsResponse> Client::SearchLayouts(
 
 v1::Error ErrorOf(const absl::Status& status) {
   v1::Error error;
-  error.ParseFromString(
-      std::string(status.GetPayload(kErrorTrailer).value_or(absl::Cord())));
+  const absl::Cord payload =
+      status.GetPayload(kErrorTrailer).value_or(absl::Cord());
+  if (!error.ParseFromString(std::string(payload))) error.Clear();
   error.set_code(status.raw_code());
   error.set_message(std::string(status.message()));
   return error;
