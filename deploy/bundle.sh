@@ -13,7 +13,7 @@ cp "$conda"/conda-meta/*.json "$prefix/share/conda-meta"
 
 ldd "$build"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u | while read -r library; do
   if [[ $library != */conda/lib/* ]]; then
-    package=$(dpkg --search "*/${library##*/}" | cut -d: -f1 | sed -n 1p)
+    package=$(dpkg --search "*${library#/usr}" | cut -d: -f1)
     [[ $package != libc6 ]] || continue
     dpkg-query --show "$package" >>"$prefix/share/debian-packages.txt"
     cp "/usr/share/doc/$package/copyright" "$prefix/share/$package.copyright" || true # Slim bases may omit it.

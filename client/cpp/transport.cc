@@ -7,6 +7,7 @@
 
 #include "absl/random/random.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/generic/generic_stub.h"
@@ -53,6 +54,18 @@ grpc::ChannelArguments ArgumentsFor(absl::Duration timeout) {
   // A shared subchannel would bring its backoff into a new channel.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   return arguments;
+}
+
+// A server that refuses a handshake just hangs up, and gRPC says only that.
+absl::string_view HintFor(absl::string_view error, bool use_tls) {
+  if (!absl::StrContains(error, "last error") ||
+      !(absl::StrContains(error, "Socket closed") ||
+        absl::StrContains(error, "reset by peer"))) {
+    return "";
+  }
+  return use_tls ? "; the server may not use TLS, or may want a client "
+                   "certificate that it trusts"
+                 : "; if the server uses TLS, set TILEPLAN_TLS_CA";
 }
 
 }  // namespace
@@ -193,8 +206,9 @@ absl::StatusOr<std::string> Transport::Send(const Link& link,
                         : static_cast<absl::StatusCode>(outcome.error_code());
   absl::Status status(code, outcome.error_message());
   if (IsUnreachable(status)) {
-    status = {code, absl::StrCat("no answer from ", address_, ": ",
-                                 status.message())};
+    status = {code, absl::StrCat(
+                        "no answer from ", address_, ": ", status.message(),
+                        HintFor(status.message(), link.credentials.use_tls))};
   }
   const auto& trailers = context.GetServerTrailingMetadata();
   if (const auto error = trailers.find(kErrorTrailer);

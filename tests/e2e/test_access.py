@@ -136,6 +136,8 @@ def test_a_connection_that_cannot_be_trusted_carries_no_call(fort, tmp_path, cas
     before = server.metric("tileplan_calls_total")
     for outcome in outcomes(server.address, variables_of(files, **changes[case])):
         assert "no answer from" in outcome
+        if "Socket closed" in outcome:
+            assert ("set TILEPLAN_TLS_CA" if case == "plain text" else "certificate") in outcome
     assert server.metric("tileplan_calls_total") == before
 
 

@@ -47,10 +47,14 @@ class Credentials:
     server_name: str | None = None
     metadata: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def use_tls(self) -> bool:
+        return bool(self.authorities or self.chain or self.server_name)
+
     def open_channel(self, address: str, options: list[tuple[str, int | str]]) -> Any:
         import grpc
 
-        if not (self.authorities or self.chain or self.server_name):
+        if not self.use_tls:
             return grpc.insecure_channel(address, options)
         if self.server_name:
             options = [*options, ("grpc.default_authority", self.server_name)]

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import os
 import random
+import re
 import time
 from typing import Any
 
@@ -42,6 +43,8 @@ _PING_OPTIONS = [
     "grpc.keepalive_timeout_ms",
     "grpc.http2.ping_timeout_ms",
 ]
+# A server that refuses a handshake just hangs up, and gRPC says only that.
+_HUNG_UP = re.compile("last error.*(Socket closed|reset by peer)")
 # Workers often seed `random` alike, and drawing from it would change their samples.
 _jitter = random.SystemRandom()
 
@@ -185,4 +188,10 @@ class Transport:
         error = Error(UNAVAILABLE if code == CANCELLED else code, failure.details())
         if not isinstance(error.exception(), UnavailableError):
             return error
-        return Error(error.code, f"no answer from {self._address}: {error.message}")
+        hint = self._hint() if _HUNG_UP.search(error.message) else ""
+        return Error(error.code, f"no answer from {self._address}: {error.message}{hint}")
+
+    def _hint(self) -> str:
+        if self._credentials and self._credentials.use_tls:
+            return "; the server may not use TLS, or may want a client certificate that it trusts"
+        return "; if the server uses TLS, set TILEPLAN_TLS_CA"
