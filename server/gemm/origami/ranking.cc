@@ -82,7 +82,8 @@ absl::StatusOr<Scores> PreparedSet::RankAll(const GemmShape& shape) const {
 
 absl::StatusOr<Scores> PreparedSet::RankBest(const GemmShape& shape,
                                              int64_t top_k) const {
-  absl::StatusOr<Scores> scores(absl::in_place);
+  absl::StatusOr<Scores> scores;
+  scores.emplace();
   if (top_k <= kMaxPrunedTopK && CanPrune(shape)) {
     ScoreContenders(shape, top_k, *scores);
     if (!scores->empty()) Order(tiles_, *scores, top_k);
