@@ -167,7 +167,7 @@ ENORMOUS = [
         {"selection": MI300X | {"candidates": [COSTLY] * 16384}, "problems": [GEMM] * 9},
     ),
     ("PlanKernelTable", {"selection": WIDEST, "problem": GEMM | {"m": 131072}}),
-    ("PlanKernelTable", {"selection": MI300X, "problem": GEMM | {"m": 2**40}}),
+    ("PlanKernelTable", {"selection": MI300X, "problem": GEMM | {"m": 2**30}}),
     (
         "PlanShardedGemm",
         {

@@ -51,7 +51,8 @@ FILES = {
         b'{"format_version": 1, "source": "hip", "devices": [{"arch": "gfx942", "cu_count": 38}]}',
     ],
     "kfd": [
-        b"simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\nnum_xcc 8\nlds_size_in_kb 64\nlevel 2\nsize 4096\n"
+        b"simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\nnum_xcc 8\n"
+        b"lds_size_in_kb 64\nlevel 2\nsize 4096\n"
     ],
     "measurements": [
         b"arch,family,dtype_a,m,n,k,experts,topk,block_m,block_n,block_k,num_warps,split_k,time_us,flag\n"
@@ -80,7 +81,7 @@ def test_fuzz(target, tmp_path):
     for index, seed in enumerate(seeds):
         (corpus / f"seed-{index}").write_bytes(seed)
     flags = [f"-max_total_time={SECONDS}", "-timeout=30", f"-artifact_prefix={found}/{target}-"]
-    # Protobuf's library is not instrumented, and its lists would look to ASan as if they overflowed.
+    # Protobuf's library is not instrumented, so ASan would misjudge its lists.
     variables = {
         "FUZZ_TARGET": target,
         "FUZZ_FOLDER": tmp_path,

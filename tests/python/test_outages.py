@@ -246,6 +246,21 @@ def test_a_private_server_never_outlives_its_parent(tmp_path, ending):
     wait_for(lambda: not is_running(second))
 
 
+def test_a_fork_never_meets_grpc_as_it_stops(server, tmp_path):
+    script = """
+        import faulthandler
+        faulthandler.dump_traceback_later(50, exit=True)
+        for size in range(1, 100):
+            client.plan_vocab(size)
+            if os.fork() == 0:
+                os._exit(0)
+            assert not tileplan._fork._grpc_has_threads()
+            os.wait()
+    """
+    worker = python(script, tmp_path, server.address)
+    assert (worker.communicate()[0], worker.returncode) == ("", 0)
+
+
 def test_a_server_at_the_default_address_is_preferred(server, tmp_path):
     script = """
         client.plan_vocab(1)

@@ -1,18 +1,22 @@
 """Makes a fork safe at any moment.
 
 gRPC survives a fork only if no thread is inside it, and a channel never does. So a fork first
-waits for the calls in flight and closes every channel. Both processes then connect afresh.
+waits for the calls in flight, closes every channel and lets gRPC stop. Both processes then connect afresh.
 """
 
 import contextlib
 import os
 import threading
+import time
 import weakref
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Protocol
 
 # After this long a fork cuts slow calls short. They are retried.
 _PATIENCE_S = 1.0
+# The start of their names.
+_GRPC_THREADS = (b"grpc_", b"event_engine", b"lifeguard")
 
 
 class Closable(Protocol):
@@ -24,6 +28,7 @@ class _Gate:
         self.changed = threading.Condition()
         self.calls = 0
         self.forks = 0
+        self.used_grpc = False  # Since the last fork.
 
 
 _gate = _Gate()
@@ -52,6 +57,7 @@ def inside_grpc() -> Iterator[None]:
     with gate.changed:
         gate.changed.wait_for(lambda: gate.forks == 0)
         gate.calls += 1
+        gate.used_grpc = True
     try:
         yield
     finally:
@@ -60,12 +66,34 @@ def inside_grpc() -> Iterator[None]:
             gate.changed.notify_all()
 
 
+def _grpc_has_threads() -> bool:
+    try:
+        names = [path.read_bytes() for path in Path("/proc/self/task").glob("*/comm")]
+    except OSError:
+        return True  # A thread has just ended, and may have started another.
+    return any(name.startswith(_GRPC_THREADS) for name in names)
+
+
+def _let_grpc_stop() -> None:
+    """After its last channel closes, gRPC stops on a thread of its own, and offers no way to wait.
+
+    A fork in the midst of that hangs the child or the parent. If other code keeps gRPC running,
+    there is no such moment, and this gives up.
+    """
+    give_up = time.monotonic() + _PATIENCE_S
+    while _grpc_has_threads() and time.monotonic() < give_up:
+        time.sleep(0.0005)
+
+
 def _before_fork() -> None:
     _gate.changed.acquire()
     _gate.forks += 1
     for _ in range(2):
         _gate.changed.wait_for(lambda: _gate.calls == 0, _PATIENCE_S)
         close_connections()
+    if _gate.used_grpc:
+        _gate.used_grpc = False
+        _let_grpc_stop()
 
 
 def _after_fork_in_parent() -> None:
