@@ -1,7 +1,8 @@
 """Makes a fork safe at any moment.
 
 gRPC survives a fork only if no thread is inside it, and a channel never does. So a fork first
-waits for the calls in flight, closes every channel and lets gRPC stop. Both processes then connect afresh.
+waits for the calls in flight, closes every channel and lets gRPC stop. Both processes then connect
+afresh.
 """
 
 import contextlib
