@@ -27,7 +27,7 @@ class Caller {
     kernels_ = v1::KernelService::NewStub(channel);
   }
 
-  // gRPC's own health check, which runs none of our code.
+  // A health check: no request, no work, and a reply of two bytes.
   double EmptyUs() {
     return Timed([&] {
       grpc::ClientContext context;

@@ -35,7 +35,7 @@ def wheel(tmp_path):
 
 def make(*wheels):
     out = wheels[0].with_name("winners.json")
-    command = [sys.executable, SCRIPT, *wheels, "--out", out]
+    command = [sys.executable, SCRIPT, *wheels, "--output", out]
     result = subprocess.run(command, capture_output=True, text=True)
     return result, out.read_text() if out.exists() else None
 

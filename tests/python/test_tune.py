@@ -120,7 +120,7 @@ def test_a_plain_dense_gemm_is_ours_and_a_default_that_was_picked_is_timed_once(
 )
 def test_a_failure_costs_one_row(stages, flag):
     write_list(config(16, stages), config(32))
-    tune("--timeout", "1")
+    tune("--timeout-s", "1")
     assert (column("flag"), column("time_us")) == ([flag, ""], ["", "32.000"])
 
 

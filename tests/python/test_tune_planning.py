@@ -43,7 +43,7 @@ def test_flags_become_shapes():
         ("--dense 8x8 --ungated", "--ungated has no effect"),
         ("--dense 8x8 --top-k 2 --all", "not allowed with"),
         ("--dense 8x8 --cu-count 114", "--cu-count needs --device"),
-        ("--dense 8x8 --bundle t.pyz --out t.csv", "--out has no effect"),
+        ("--dense 8x8 --bundle t.pyz --output t.csv", "--output has no effect"),
         ("--moe 8x8", "--moe needs --experts"),
         ("--moe 8x8 --experts 4 --experts-per-token 5", "experts per token is 5"),
         (f"{EXPERTS} --local-experts 257", "257 local experts are more than all 256"),

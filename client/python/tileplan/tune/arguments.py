@@ -16,7 +16,7 @@ _PLANNING_FLAGS = (
     *("dense", "moe", "preset", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
     *("server", "device", "cu_count", "triton_version", "write_list", "bundle"),
 )
-_TIMING_FLAGS = ("out", "kernels", "timeout", "retry_failed")
+_TIMING_FLAGS = ("output", "kernels", "timeout_s", "retry_failed")
 _EXAMPLES = """examples:
   %(prog)s --dense 4096x4096 --tokens 1,16,256
   %(prog)s --moe 256x7168 --experts 256 --experts-per-token 8 --dtype fp8 --scale-block 128
@@ -75,9 +75,9 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add("--from-list", type=Path, metavar="FILE", help="time these configs, with no server")
 
     add = parser.add_argument_group("timing").add_argument
-    add("--out", type=Path, metavar="FILE", help="the CSV to add to; default: timings.csv")
+    add("--output", type=Path, metavar="FILE", help="the CSV to add to; default: timings.csv")
     add("--kernels", choices=(*ENGINES, OWN_KERNELS), help="default: the first that is installed")
-    add("--timeout", type=_count, metavar="S", help="for each config; default: 300")
+    add("--timeout-s", type=_count, metavar="S", help="for each config; default: 300")
     add("--retry-failed", action="store_true", help="try again what the CSV records as failed")
     return parser
 
@@ -99,8 +99,8 @@ def parse(argv: Sequence[str] | None, is_bundle: bool = False) -> argparse.Names
         parser.exit(2, f"tileplan.tune: {error}\n")
     if not (args.top_k or args.all or args.preset):
         args.top_k = _DEFAULT_TOP_K
-    args.out = args.out or Path("timings.csv")
-    args.timeout = args.timeout or 300
+    args.output = args.output or Path("timings.csv")
+    args.timeout_s = args.timeout_s or 300
     return args
 
 

@@ -64,13 +64,13 @@ def _write(plan: Plan, args: argparse.Namespace) -> None:
 
 def _time(plan: Plan, args: argparse.Namespace) -> None:
     started = time.monotonic()
-    with closing(Worker(functools.partial(open_bench, args.kernels), args.timeout)) as worker:
+    with closing(Worker(functools.partial(open_bench, args.kernels), args.timeout_s)) as worker:
         machine = worker.machine
         for doubt in machine.check(plan.target):
             print(f"tileplan.tune: warning: {doubt}", file=sys.stderr)
-        with closing(Results(args.out, interpreted=machine.gpu is None)) as results:
+        with closing(Results(args.output, interpreted=machine.gpu is None)) as results:
             place = machine.gpu.name if machine.gpu else "Triton's interpreter"
-            print(f"Timing {machine.kernels}'s kernels on {place}, into {args.out}", flush=True)
+            print(f"Timing {machine.kernels}'s kernels on {place}, into {args.output}", flush=True)
             sweep = Sweep(plan, worker, results, args.retry_failed)
             sweep.run()
     failed_count = sweep.failures.total()
@@ -84,7 +84,7 @@ def _time(plan: Plan, args: argparse.Namespace) -> None:
     if sweep.untimed_job_count:
         raise TuneError(
             f"{sweep.untimed_job_count} of {len(plan.jobs)} problems have no time; "
-            f"{args.out} has the causes, and --retry-failed tries them again"
+            f"{args.output} has the causes, and --retry-failed tries them again"
         )
     if machine.gpu:
-        print(f"Next: tileplan evaluate {shlex.quote(str(args.out))}")
+        print(f"Next: tileplan evaluate {shlex.quote(str(args.output))}")

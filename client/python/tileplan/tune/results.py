@@ -114,7 +114,7 @@ class Results:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise TuneError(f"another run is writing {self._path}; give another --out") from None
+            raise TuneError(f"another run is writing {self._path}; give another --output") from None
 
     def _resume(self) -> None:
         self._file.seek(0)
@@ -125,7 +125,7 @@ class Results:
         if not (header == _HEADER if newline else _HEADER.startswith(cut)):
             raise TuneError(
                 f"{self._path} does not start with the header that tileplan.tune writes, so it "
-                "cannot be added to; give another --out"
+                "cannot be added to; give another --output"
             )
         for number, line in enumerate(lines, start=2):
             if line.strip(b", "):
@@ -144,7 +144,9 @@ class Results:
         except (csv.Error, ValueError) as error:
             raise TuneError(f"{place}: {error}; mend or delete that line") from error
         if not outcome.failure and row["flag"] != self._flag:
-            raise TuneError(f"{place}: interpreted and real times cannot mix; give another --out")
+            raise TuneError(
+                f"{place}: interpreted and real times cannot mix; give another --output"
+            )
         self.known[tuple(row[column] for column in _KEY_COLUMNS)] = outcome
 
 

@@ -207,17 +207,17 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("wheels", nargs="+", type=Path, metavar="WHEEL")
-    parser.add_argument("--out", type=Path, default=Path(__file__).with_name("winners.json"))
+    parser.add_argument("--output", type=Path, default=Path(__file__).with_name("winners.json"))
     args = parser.parse_args()
     try:
         text, left_out = make(args.wheels)
-        args.out.write_text(text)
+        args.output.write_text(text)
     except zipfile.BadZipFile:
         broken = [str(wheel) for wheel in args.wheels if not zipfile.is_zipfile(wheel)]
         sys.exit(f"make_winners: {' and '.join(broken) or 'a wheel'} is damaged; download it again")
     except (OSError, ValueError) as error:
         sys.exit(f"make_winners: {error}")
-    print(f"wrote {len(json.loads(text)['weights'])} weights to {args.out}")
+    print(f"wrote {len(json.loads(text)['weights'])} weights to {args.output}")
     for reason, count in left_out.most_common():
         print(f"left out {count} files {reason}")
 
