@@ -34,6 +34,7 @@ struct UnevenFlags {
 
 struct SelectFlags {
   std::vector<std::string> shapes;
+  std::string log_path;
   std::string device_name;
   std::string device_file;
   std::optional<int32_t> cu_limit;

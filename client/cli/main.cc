@@ -41,7 +41,8 @@ constexpr char kSelectFooter[] = R"(Examples:
   tileplan select 64x256x7168 --device mi300x --kernel triton_moe --dtype fp8 \
     --scale-block 128 --experts 256 --experts-per-token 8
   tileplan select 512x512x512 --device mi210 --tile 64x64x64 --tile 128x128x32
-  tileplan select 32x8192x28672 --device mi300x --shard-count 8 --split k)";
+  tileplan select 32x8192x28672 --device mi300x --shard-count 8 --split k
+  tileplan select --from hipblaslt.log --device mi300x --kernel triton)";
 
 constexpr char kShardFooter[] = R"(Examples:
   tileplan shard 57344x8192 --mesh 8 --placements 0
@@ -61,9 +62,16 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
   CLI::App& app =
       *parent.add_subcommand("select", "Choose a tile for each GEMM");
   app.footer(kSelectFooter);
-  app.add_option("shapes", flags.shapes,
-                 "MxNxK: tokens, a weight's outputs, and its inputs")
-      ->required();
+  CLI::Option* shapes =
+      app.add_option("shapes", flags.shapes,
+                     "MxNxK: tokens, a weight's outputs, and its inputs");
+  CLI::Option* from =
+      app.add_option(
+             "--from", flags.log_path,
+             "In place of shapes: a log of hipBLASLt or TunableOp, one of "
+             "aiter's lists, or a CSV with m, n and k; - for standard input")
+          ->type_name("FILE")
+          ->excludes(shapes);
   AddDeviceFlags(app, flags.device_name, flags.device_file,
                  "to plan for, in place of the detected GPU");
   CLI::Option* top_k = AddInteger<int32_t>(
@@ -75,6 +83,7 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
       app.add_flag("--table", flags.table,
                    "Give the pick for every M up to the shape's, as ranges")
           ->excludes(top_k, explain);
+  from->excludes(top_k, explain, table);
   AddInteger<int32_t>(app, "--max-configs", flags.max_configs,
                       "The most distinct configs in a table")
       ->needs(table);
@@ -139,10 +148,10 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
   CLI::Option* shard_count =
       AddInteger<int32_t>(app, "--shard-count", flags.shard_count,
                           "Cut each GEMM over this many devices");
-  shard_count->excludes(table)->needs(
-      app.add_option("--split", flags.split,
-                     "n (column-parallel) or k (row-parallel)")
-          ->needs(shard_count));
+  shard_count->excludes(table, from)
+      ->needs(app.add_option("--split", flags.split,
+                             "n (column-parallel) or k (row-parallel)")
+                  ->needs(shard_count));
   for (CLI::Option* flag : AddUnevenFlags(app, flags.uneven))
     flag->needs(shard_count);
   return &app;
@@ -260,6 +269,8 @@ int Main(int argc, char** argv) {
   LayoutsFlags layouts_flags;
   CLI::App* layouts = AddLayouts(app, layouts_flags);
   CLI::App* plan = AddPlan(app, plan_flags);
+  ExportFlags export_flags;
+  CLI::App* exporter = AddExport(app, export_flags);
   LearnFlags learn_flags;
   CLI::App* evaluate = AddEvaluate(app, common, learn_flags);
   CLI::App* calibrate = AddCalibrate(app, common, learn_flags);
@@ -267,7 +278,8 @@ int Main(int argc, char** argv) {
       app.add_subcommand("health", "Ask a server whether it is serving")
           ->footer(
               "Example:\n  tileplan health --server unix:/run/tileplan.sock");
-  for (CLI::App* command : {devices, select, shard, layouts, plan, health})
+  for (CLI::App* command :
+       {devices, select, shard, layouts, plan, exporter, health})
     AddCommonFlags(*command, common);
   app.footer(kFooter);
   try {
@@ -284,6 +296,7 @@ int Main(int argc, char** argv) {
   if (*shard) return Finish(RunShard(common, shard_flags));
   if (*layouts) return Finish(RunLayouts(common, layouts_flags));
   if (*plan) return Finish(RunPlan(common, plan_flags));
+  if (*exporter) return Finish(RunExport(common, export_flags));
   if (*health) return Finish(RunHealth(common));
   absl::FPrintF(stderr, "%s", app.help());
   return kExitUsage;

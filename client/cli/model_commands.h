@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "client/cli/commands.h"
@@ -64,6 +65,19 @@ struct LayoutsFlags {
   std::string html_path;
 };
 
+struct ExportFlags {
+  ModelFlags model;
+  LayoutFlags layout;
+  std::string output = "tileplan-configs";
+  std::vector<std::string> device_names;
+  std::string triton_version;
+  int32_t max_configs = 0;
+  std::string engine_dir;
+  bool ignore_shipped = false;
+  bool force = false;
+};
+
+absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags);
 absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags);
 absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags);
 

@@ -131,6 +131,38 @@ If no layout is legal, it exits with status 1.)");
   return &app;
 }
 
+inline CLI::App* AddExport(CLI::App& parent, ExportFlags& flags) {
+  CLI::App& app = *parent.add_subcommand(
+      "export", "Write a model's picks as the files that vLLM and SGLang read");
+  app.footer(R"(Examples:
+  tileplan export Qwen3-235B-FP8/ --device mi355x --tp 8 --ep --output configs
+  tileplan export deepseek-ai/DeepSeek-V3 --device mi300x --tp 8 --engine sglang --aiter)");
+  AddModelFlags(app, flags.model);
+  AddLayoutFlags(app, flags.layout);
+  app.option_defaults()->group("The files");
+  app.add_option("-o,--output", flags.output,
+                 "The folder; keep one for each deployment")
+      ->capture_default_str();
+  app.add_flag("--force", flags.force,
+               "Replace files that tileplan did not write");
+  app.add_option(
+         "--device-name", flags.device_names,
+         "As the engine spells it; repeat it. By default, every known spelling")
+      ->allow_extra_args(false);
+  app.add_option("--triton-version", flags.triton_version,
+                 "The engine's; 3.9.0 by default");
+  AddCount(app, "--max-configs", flags.max_configs,
+           "Distinct configs in a file; 8 by default");
+  app.add_option("--engine-dir", flags.engine_dir,
+                 "The engine's package, whose measured files are kept; by "
+                 "default python3's")
+      ->check(CLI::ExistingDirectory)
+      ->excludes(
+          app.add_flag("--ignore-shipped", flags.ignore_shipped,
+                       "Predict even where the engine has a measured file"));
+  return &app;
+}
+
 }  // namespace tileplan::cli
 
 #endif  // TILEPLAN_CLIENT_CLI_MODEL_OPTIONS_H_

@@ -17,14 +17,6 @@ namespace {
 
 constexpr char kUnknown[] = "unknown";
 
-std::string ShellWord(const std::string& word) {
-  const auto is_plain = [](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains("-_./=,:", c);
-  };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
-}
-
 std::string StoredText(const v1::Weight& weight) {
   const std::string& type = weight.stored_dtype();
   switch (weight.scaling()) {
@@ -82,6 +74,14 @@ std::string CacheSentence(const v1::PlanModelResponse& plan) {
 }
 
 }  // namespace
+
+std::string ShellWord(const std::string& word) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("-_./=,:", c);
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
 
 std::string WithCommas(int64_t count) {
   std::string text = absl::StrCat(count);

@@ -29,6 +29,8 @@ inline constexpr char kNotTimed[] =
     "not "
     "timed.";
 
+// Quoted, if a shell would make more of it.
+std::string ShellWord(const std::string& word);
 // "1,048,576".
 std::string WithCommas(int64_t count);
 // "3 layouts".

@@ -39,7 +39,7 @@ void Table::Print(absl::string_view indent) const {
   }
 }
 
-void PrintJson(const google::protobuf::Message& message) {
+std::string ToJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
 
@@ -51,7 +51,11 @@ void PrintJson(const google::protobuf::Message& message) {
   std::string json;
   // Printing fails only for types, such as Any, that the API does not use.
   (void)google::protobuf::util::MessageToJsonString(message, &json, options);
-  absl::PrintF("%s\n", json);
+  return json;
+}
+
+void PrintJson(const google::protobuf::Message& message) {
+  absl::PrintF("%s\n", ToJson(message));
 }
 
 std::string FormatBytes(int64_t bytes) {

@@ -26,6 +26,7 @@ class Table {
 };
 
 // Protobuf's standard JSON, with the field names of the .proto files.
+std::string ToJson(const google::protobuf::Message& message);
 void PrintJson(const google::protobuf::Message& message);
 
 // "64 KiB", "1.5 GiB".

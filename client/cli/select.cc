@@ -11,6 +11,7 @@
 #include "client/cli/output.h"
 #include "client/cli/parse.h"
 #include "client/cli/print_kernels.h"
+#include "client/cli/select_log.h"
 #include "server/base/error.h"
 #include "server/gemm/candidates.h"
 
@@ -191,8 +192,16 @@ absl::Status SelectTables(const CommonFlags& common, const SelectFlags& flags,
 }  // namespace
 
 absl::Status RunSelect(const CommonFlags& common, const SelectFlags& flags) {
-  TILEPLAN_ASSIGN_OR_RETURN(const v1::SelectKernelsRequest request,
+  TILEPLAN_ASSIGN_OR_RETURN(v1::SelectKernelsRequest request,
                             MakeRequest(flags));
+  if (!flags.log_path.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(*request.add_problems(),
+                              MakeProblem(flags, "1x1x1"));
+    return SelectFromLog(common, flags.log_path, request);
+  }
+  if (flags.shapes.empty())
+    return UsageError("the list of shapes", "",
+                      "some as MxNxK, or a file with --from");
   if (flags.table) return SelectTables(common, flags, request);
   return flags.shard_count ? SelectSharded(common, flags, request)
                            : Select(common, request);

@@ -218,6 +218,13 @@ absl::StatusOr<v1::SearchLayoutsResponse> Client::SearchLayouts(
                                                  request);
 }
 
+absl::StatusOr<v1::ExportConfigsResponse> Client::ExportConfigs(
+    v1::ExportConfigsRequest request) {
+  FillDevice(*request.mutable_deployment()->mutable_device());
+  return state_->Plan<v1::ExportConfigsResponse>("ModelService/ExportConfigs",
+                                                 request);
+}
+
 v1::Error ErrorOf(const absl::Status& status) {
   v1::Error error;
   const absl::Cord payload =

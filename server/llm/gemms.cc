@@ -53,7 +53,12 @@ void MakeExperts(const Model& model, const Deployment& deployment,
                           .ungated = !routing.gated};
   // One config serves both GEMMs, so its step must suit w2's blocks too.
   if (up.refined_blocks) gemm.problem.format.scale_block_k = up.scheme.block_n;
-  gemm.backend = gemm.scheme != up.scheme ? Backend::kWeightOnly  // Widened.
+  // FP8 that the GPU must widen, and on NVIDIA any narrow weight, goes to a
+  // kernel such as Marlin.
+  const bool is_widened = gemm.scheme != up.scheme ||
+                          (InfoOf(deployment.device.arch).is_nvidia &&
+                           up.scheme.weight_type != up.scheme.activation_type);
+  gemm.backend = is_widened                       ? Backend::kWeightOnly
                  : RunsOnAiterMoe(up, deployment) ? Backend::kAiterMoe
                  : IsMxfp4(up.scheme)             ? Backend::kTritonMxfp4Moe
                                                   : Backend::kTritonMoe;
@@ -132,6 +137,9 @@ std::vector<Gemm> GemmsOf(const Model& model, const Deployment& deployment,
     if (weight.role == Role::kExpertUp) {
       MakeExperts(model, deployment, weight, gemm);
     }
+    // The block-FP8 kernel takes no batch.
+    if (weight.group_count > 1 && gemm.backend == Backend::kTritonBlockFp8)
+      gemm.backend = Backend::kBlas;
     gemm.problem.shape.batch = weight.group_count;
     gemm.problem.shape.n /= weight.group_count;
     gemms.push_back(gemm);

@@ -12,7 +12,7 @@ add_custom_command(
 tileplan_library(rpc
   SOURCES
     device_convert.cc device_handlers.cc dispatcher.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
-    model_convert.cc model_handlers.cc
+    export_handlers.cc model_convert.cc model_handlers.cc
     limits.cc methods.cc request_scan.cc services.cc tenstorrent_handlers.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
   PUBLIC tileplan_models tileplan_proto
-  PRIVATE tileplan_llm tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)
+  PRIVATE tileplan_engines tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)

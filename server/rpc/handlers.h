@@ -23,7 +23,8 @@
   X(PlanCoreRange)               \
   X(PlanTenstorrentMatmul)       \
   X(PlanModel)                   \
-  X(SearchLayouts)
+  X(SearchLayouts)               \
+  X(ExportConfigs)
 // clang-format on
 
 namespace tileplan {

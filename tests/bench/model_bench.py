@@ -46,6 +46,7 @@ def main():
         plan,
         search,
         row("search 64 GPUs, SGLang", 1000, "SearchLayouts", model, sglang, gpu_count=64),
+        row("export at tp 8", 1000, "ExportConfigs", model, on_eight),
         row("plan, ten times the layers", 10 * plan[0], "PlanModel", deep, on_eight),
         row("search, ten times the layers", 10 * search[0], "SearchLayouts", deep, gpu_count=64),
     ]

@@ -230,6 +230,7 @@ def test_every_planning_call_checks_and_gives_the_fingerprint(server):
         "PlanTenstorrentMatmul": {"chip": "n150", "kind": 1, **sides("32x32x32")},
         "PlanModel": {"deployment": deployment},
         "SearchLayouts": {"deployment": deployment},
+        "ExportConfigs": {"deployment": deployment},
     }
     assert set(requests) == set(api()[1]) - {"GetServerInfo", "ListDevices"}
     for method, request in requests.items():

@@ -74,6 +74,8 @@ def test_a_flag_beats_the_other_device_variable(tmp_path):
         ("devices --timeout-s nan", 2, "seconds"),
         ("select 1x1x1 --table --top-k 2", 2, "excludes"),
         ("select 1x1", 2, "MxNxK"),
+        ("select", 2, "--from"),
+        ("select 1x1x1 --from log", 2, "excludes"),
         ("select 1x1x1 --top-k 4294967297", 2, "--top-k"),
         ("select 1x1x1 --split n", 2, "--shard-count"),
         ("select 1x1x1 --device a --device-file b", 2, "excludes"),
@@ -89,10 +91,11 @@ def test_exit_status(line, status, words):
     assert words in result.stderr
 
 
-@pytest.mark.parametrize("command", ["", "devices", "select", "shard", "plan", "layouts"])
+@pytest.mark.parametrize("command", ["", "devices", "select", "shard", "plan", "layouts", "export"])
 def test_examples_in_help_run(command, hub, tmp_path, monkeypatch):
     (tmp_path / "Qwen3-235B-FP8").symlink_to(models.FOLDER / "qwen3-235b-fp8")
     (tmp_path / "config.json").symlink_to(models.FOLDER / "llama-3.1-70b/config.json")
+    (tmp_path / "hipblaslt.log").symlink_to(ROOT / "tests/data/logs/hipblaslt.log")
     monkeypatch.chdir(tmp_path)
     text = tileplan(f"{command} --help").stdout.replace("\\\n", "")
     examples = re.findall(r"^  tileplan (.*)", text, re.MULTILINE)

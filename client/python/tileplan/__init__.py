@@ -17,6 +17,7 @@ from tileplan.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
+from tileplan.exports import ConfigExport
 from tileplan.kernels import (
     Choice,
     KernelConfig,
@@ -39,6 +40,7 @@ __all__ = [
     "Choice",
     "Client",
     "ComposePlan",
+    "ConfigExport",
     "CoreGrid",
     "DegradedWarning",
     "Deployment",

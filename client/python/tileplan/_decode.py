@@ -5,12 +5,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from tileplan import _api, devices, errors, kernels, layouts, models, table, tenstorrent
+from tileplan import _api, devices, errors, exports, kernels, layouts, models, table, tenstorrent
 
 Decoder = Callable[[Any], Any]
 
 # A message is decoded as the class of its own name in one of these, or else as listed below.
-_MODULES = (devices, errors, kernels, layouts, models, table, tenstorrent)
+_MODULES = (devices, errors, exports, kernels, layouts, models, table, tenstorrent)
 _RESPONSES = {
     "GetServerInfoResponse": devices.ServerInfo,
     "ListDevicesResponse": devices.DeviceList,
@@ -27,6 +27,7 @@ _RESPONSES = {
     "PlanTenstorrentMatmulResponse": tenstorrent.MatmulPlan,
     "PlanModelResponse": models.ModelPlan,
     "SearchLayoutsResponse": models.LayoutSearch,
+    "ExportConfigsResponse": exports.ConfigExport,
 }
 # On the wire, 0 stands for unset in these.
 _UNSET_KNOBS = {"num_warps", "num_stages", "split_k", "group_size_m", "kpack"}
@@ -48,7 +49,7 @@ def decode(message: Any) -> Any:
 def _decoder(descriptor: Any) -> Decoder:
     if descriptor.name in _UNWRAPPED:
         return _UNWRAPPED[descriptor.name]
-    result_type = _RESPONSES.get(descriptor.name) or next(
+    result_type: Any = _RESPONSES.get(descriptor.name) or next(
         getattr(module, descriptor.name) for module in _MODULES if hasattr(module, descriptor.name)
     )
     getters = {field.name: _getter(field) for field in descriptor.fields}

@@ -8,6 +8,7 @@ from tileplan._kernel_calls import DeviceRef
 from tileplan._model_files import model_files
 from tileplan._planner import Planner
 from tileplan.errors import at_least_one
+from tileplan.exports import ConfigExport
 from tileplan.models import Deployment, LayoutSearch, ModelPlan
 
 _COUNTS = ("tensor_parallel", "pipeline_parallel", "data_parallel", "max_sequence_tokens")
@@ -69,6 +70,28 @@ class ModelCalls:
             ),
         }
         return cast(LayoutSearch, self._planner.plan("SearchLayouts", request))
+
+    def export_configs(
+        self,
+        deployment: Deployment,
+        *,
+        device_names: str | Iterable[str] = (),
+        triton_version: str | None = None,
+        max_configs: int | None = None,
+        expected_fingerprint: str | None = None,
+    ) -> ConfigExport:
+        """The files that the engine reads its configs from. It writes nothing.
+
+        `tileplan export` writes them, and keeps any measured file that they would hide.
+        """
+        request = {
+            "deployment": self._deployment(deployment),
+            "device_names": [device_names] if isinstance(device_names, str) else device_names,
+            "triton_version": triton_version,
+            "max_configs": at_least_one("max_configs", max_configs),
+            "expected_fingerprint": expected_fingerprint,
+        }
+        return cast(ConfigExport, self._planner.plan("ExportConfigs", request))
 
     def _deployment(self, deployment: Deployment) -> dict[str, Any]:
         fields = {name: getattr(deployment, name) for name in deployment.__dataclass_fields__}

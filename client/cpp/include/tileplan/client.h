@@ -71,6 +71,8 @@ class Client {
   absl::StatusOr<v1::PlanModelResponse> PlanModel(v1::PlanModelRequest request);
   absl::StatusOr<v1::SearchLayoutsResponse> SearchLayouts(
       v1::SearchLayoutsRequest request);
+  absl::StatusOr<v1::ExportConfigsResponse> ExportConfigs(
+      v1::ExportConfigsRequest request);
 
  private:
   class State;
