@@ -34,3 +34,4 @@ add_executable(serving-tests EXCLUDE_FROM_ALL ${serving_sources})
 target_link_libraries(serving-tests PRIVATE tileplan_serving GTest::gtest_main rapidcheck)
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)

@@ -33,16 +33,14 @@ std::vector<int64_t> SampledCounts() {
 }
 
 // Stricter than a launch limit, as a bad entry may lie unused for hours.
-bool IsSafeInFile(const kernels::Target& target, GemmFormat format,
+bool IsSafeInFile(const kernels::Target& target, const GemmFormat& format,
                   const KernelConfig& config) {
   // SGLang on ROCm raises a shorter step to the block, and so launches another
   // config.
   if (IsScaled(format) && (config.tile.k != format.scale_block_k ||
                            config.tile.k < kLeastScaledStep))
     return false;
-  // The kernel for narrow weights loads a scale and a zero point for each
-  // element. Compiled with Triton 3.9, that took up to 4 bytes of LDS in all.
-  if (Bits(format.b.type) < Bits(format.a.type)) format.b.type = DataType::kF32;
+
   return !kernels::CheckLdsWithMargin(target, format, config);
 }
 

@@ -65,6 +65,13 @@ def test_a_config_that_cannot_launch_is_refused(client, cost_model, config, reas
     assert refusal.value.reason == "NO_ELIGIBLE_CANDIDATE"
 
 
+def test_int4_experts_leave_room_for_their_scales(client):
+    int4 = replace(MIXTRAL, b_dtype="int4", scale_block_k=32)
+    (ranking,) = client.select_kernels([int4], kernel="triton_moe", top_k=200)
+    tiles = [choice.config.tile for choice in ranking.choices]
+    assert 48 << 10 < max((2 * m + 4 * n) * k for m, n, k in tiles) <= 64 << 10
+
+
 def test_tritons_limits_do_not_bind_a_prebuilt_kernel(client):
     tile = (224, 256, 256)
     assert client.select_kernel(SCALED, kernel="aiter", candidates=[tile]).config.tile == tile

@@ -128,7 +128,14 @@ std::optional<Refusal> CheckLaunch(const Target& target,
 std::optional<Refusal> CheckLdsWithMargin(const Target& target,
                                           const GemmFormat& format,
                                           const KernelConfig& config) {
-  return CheckLds(target, format, config, /*with_margin=*/true);
+  // The engines' kernel for narrow experts loads a scale and a zero point for
+  // each element. Compiled with Triton 3.9, that took up to 4 bytes of LDS in
+  // all.
+  GemmFormat staged = format;
+  if (target.kernel == Kernel::kTritonMoe &&
+      Bits(format.b.type) < Bits(format.a.type))
+    staged.b.type = DataType::kF32;
+  return CheckLds(target, staged, config, /*with_margin=*/true);
 }
 
 }  // namespace tileplan::kernels
