@@ -16,7 +16,7 @@ namespace {
 template <typename Message>
 Message Unpacked(const std::string& bytes) {
   Message message;
-  message.ParseFromString(bytes);
+  (void)message.ParseFromString(bytes);  // We serialised it ourselves.
   return message;
 }
 

@@ -119,8 +119,9 @@ struct LogPicker {
   absl::Status Pick(v1::SelectKernelsRequest request,
                     std::span<LoggedPick> batch) {
     request.clear_problems();
+    // We serialised these ourselves.
     for (const LoggedPick& pick : batch)
-      request.add_problems()->ParseFromString(pick.problem);
+      (void)request.add_problems()->ParseFromString(pick.problem);
     TILEPLAN_ASSIGN_OR_RETURN(const auto response,
                               connection->SelectKernels(request));
     report.device = response.device();
