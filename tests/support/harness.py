@@ -51,6 +51,7 @@ def environment(**variables):
     kept = {name: value for name, value in os.environ.items() if not name.startswith("TILEPLAN_")}
     hidden = {"TILEPLAN_KFD_ROOT": "/nonexistent", "ROCR_VISIBLE_DEVICES": ""}
     hidden["TILEPLAN_HTTP_LISTEN"] = "off"
+    kept["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
     return kept | hidden | {name: str(value) for name, value in variables.items()}
 
 

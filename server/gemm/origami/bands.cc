@@ -51,9 +51,10 @@ class Bands {
         first - from.width * Quotient(first, from.inverse_width);
     const double head = from.width - (std::abs(height - 0.5) < 1 ? skipped : 0);
     const double tail = to.row == 0 ? to.offset + 1 : to.width;
-    const Footprint across_bands = {
-        (whole_bands == 0) & (rows >= 0) & (rows <= rows_) ? rows : rows_,
-        head + whole_bands * width_ + tail};
+    const bool has_rows_apart =
+        (whole_bands == 0) & (rows >= 0) & (rows <= rows_);
+    const Footprint across_bands = {has_rows_apart ? rows : rows_,
+                                    head + whole_bands * width_ + tail};
     return {whole_bands < 0 ? in_one_band.rows : across_bands.rows,
             whole_bands < 0 ? in_one_band.columns : across_bands.columns};
   }
