@@ -133,7 +133,7 @@ absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
                             RequestRanker::Make(call, request, count, 0));
   ranker.options.with_schedules = !request.omit_schedules();
   for (int i = 0; i < count; ++i) response.add_rankings();
-  constexpr int kPartSize = 64;
+  constexpr int kPartSize = 128;
   TILEPLAN_RETURN_IF_ERROR(call.budget.ForEachPart(
       CeilDiv(count, kPartSize), [&](int64_t part, WorkBudget& own) {
         const int first = static_cast<int>(part) * kPartSize;

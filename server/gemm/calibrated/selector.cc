@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "server/base/error.h"
 #include "server/base/portable_math.h"
+#include "server/gemm/by_format.h"
 #include "server/gemm/calibrated/explain.h"
 #include "server/gemm/kernels/rules.h"
 #include "server/hardware/profiles.h"
@@ -266,20 +267,23 @@ class CalibratedSelector final : public Selector {
                                const RankOptions& options,
                                WorkBudget& budget) override {
     TILEPLAN_RETURN_IF_ERROR(CheckKernelRuns(target_.kernel, problem));
-    if (format_ != problem.format) {
+    const Ready* ready = ready_.Find(problem.format);
+    if (ready == nullptr) {
       // Cached or not, so that a refusal never depends on earlier requests.
       TILEPLAN_RETURN_IF_ERROR(
           budget.Spend(menu_size_, "preparing the candidates for a format"));
-      prepared_ = model_.Prepare(target_, problem.format, candidates_);
-      table_ = &model_.TableFor(board_, target_.kernel, problem.format);
-      format_ = problem.format;
+      ready = ready_.Add(
+          problem.format,
+          {model_.Prepare(target_, problem.format, candidates_),
+           &model_.TableFor(board_, target_.kernel, problem.format)});
     }
-    Contest contest(target_, *prepared_, problem);
+    const auto& [prepared, table] = *ready;
+    Contest contest(target_, *prepared, problem);
     TILEPLAN_RETURN_IF_ERROR(
         budget.Spend(contest.RoutingWork(), "routing the tokens"));
     const NeighbourTable::Entry* exact =
-        target_.cu_count == board_.cu_count ? table_->Exact(problem) : nullptr;
-    contest.Score(*table_, board_.profile,
+        target_.cu_count == board_.cu_count ? table->Exact(problem) : nullptr;
+    contest.Score(*table, board_.profile,
                   options.top_k == 1 && !options.explain && exact == nullptr);
     if (exact != nullptr) {
       TILEPLAN_RETURN_IF_ERROR(
@@ -289,10 +293,10 @@ class CalibratedSelector final : public Selector {
     }
     absl::StatusOr<Ranking> ranking = contest.Finish(options);
     if (ranking.ok()) {
-      const auto& [name, set] = *prepared_->constants;
+      const auto& [name, set] = *prepared->constants;
       ranking->basis = {
           ModelName::kCalibrated, name,
-          table_->has_timings() ? Evidence::kUserTimings : set.evidence};
+          table->has_timings() ? Evidence::kUserTimings : set.evidence};
     }
     return ranking;
   }
@@ -303,15 +307,17 @@ class CalibratedSelector final : public Selector {
   }
 
  private:
+  struct Ready {
+    std::shared_ptr<const Prepared> prepared;
+    const NeighbourTable* table;
+  };
+
   Model& model_;
   kernels::Target target_;
   Board board_;
   std::optional<CandidateSet> candidates_;
   int64_t menu_size_;
-  // For the last problem's format.
-  std::optional<GemmFormat> format_;
-  std::shared_ptr<const Prepared> prepared_;
-  const NeighbourTable* table_ = nullptr;
+  ByFormat<Ready> ready_;
 };
 
 }  // namespace

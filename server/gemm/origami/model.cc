@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
+#include "server/gemm/by_format.h"
 #include "server/gemm/origami/eligibility.h"
 #include "server/gemm/origami/explain.h"
 #include "server/gemm/origami/grid.h"
@@ -38,14 +39,17 @@ class OrigamiSelector final : public Selector {
                                WorkBudget& budget) override {
     TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
     TILEPLAN_RETURN_IF_ERROR(CheckKernelRuns(std::nullopt, problem));
-    if (set_ == nullptr || set_->setting().format != problem.format) {
+    auto* known = sets_.Find(problem.format);
+    if (known == nullptr) {
       // Cached or not, so that a refusal never depends on earlier requests.
       TILEPLAN_RETURN_IF_ERROR(
           budget.Spend(std::ssize(candidates_.configs()),
                        "preparing the candidates for a format"));
       TILEPLAN_ASSIGN_OR_RETURN(
-          set_, model_.Prepare(machine_, problem.format, candidates_));
+          auto set, model_.Prepare(machine_, problem.format, candidates_));
+      known = sets_.Add(problem.format, std::move(set));
     }
+    set_ = known->get();
     const GemmShape& shape = problem.shape;
     TILEPLAN_ASSIGN_OR_RETURN(const Scores ranked,
                               options.explain
@@ -116,7 +120,8 @@ class OrigamiSelector final : public Selector {
   Model& model_;
   Machine machine_;
   CandidateSet candidates_;
-  std::shared_ptr<const PreparedSet> set_;  // For the last problem's format.
+  ByFormat<std::shared_ptr<const PreparedSet>> sets_;
+  const PreparedSet* set_ = nullptr;  // For the last problem's format.
 };
 
 }  // namespace
