@@ -138,9 +138,11 @@ absl::Status CheckHasCandidates(const Selection& selection) {
 int64_t MaxMenuSize(const Selection& selection) {
   if (selection.candidates) return std::ssize(selection.candidates->configs());
   // Sides along M, N and K; then warps and stages, or the defaults.
+  constexpr int kNvidiaSize = 5 * 4 * 3 * 2 * 4;
+  constexpr int kAmdSize = 5 * 5 * 5;
   return InfoOf(selection.device.arch).is_nvidia
-             ? 5 * 4 * 3 * 2 * 4
-             : 5 * 5 * 5 + std::ssize(kDefaultTokenCounts);
+             ? kNvidiaSize
+             : kAmdSize + std::ssize(kDefaultTokenCounts);
 }
 
 }  // namespace tileplan::kernels
