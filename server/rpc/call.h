@@ -1,6 +1,9 @@
 #ifndef TILEPLAN_SERVER_RPC_CALL_H_
 #define TILEPLAN_SERVER_RPC_CALL_H_
 
+#include <string>
+#include <vector>
+
 #include "absl/strings/string_view.h"
 #include "server/base/work_budget.h"
 #include "server/gemm/selector.h"
@@ -16,6 +19,9 @@ struct Call {
   const Limits& limits;
   absl::string_view fingerprint;
   WorkBudget& budget;
+  // Pieces of the reply that the handler has encoded itself. They go before its
+  // response, and Protobuf reads all as one message.
+  std::vector<std::string> reply_pieces;
 };
 
 }  // namespace tileplan

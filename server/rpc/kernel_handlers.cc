@@ -10,6 +10,7 @@
 #include "server/rpc/kernel_convert.h"
 #include "server/rpc/layout_convert.h"
 #include "server/rpc/limits.h"
+#include "server/rpc/scratch_arena.h"
 #include "server/sharded/sharded_gemm.h"
 
 namespace tileplan {
@@ -20,6 +21,8 @@ constexpr std::pair<Collective, v1::Collective> kCollectives[] = {
     {Collective::kAllGather, v1::COLLECTIVE_ALL_GATHER},
     {Collective::kAllReduce, v1::COLLECTIVE_ALL_REDUCE},
 };
+
+constexpr int kPartSize = 128;
 
 // Ranks problems for a request that has a selection, top_k and explain.
 struct RequestRanker {
@@ -43,7 +46,7 @@ struct RequestRanker {
         "send fewer problems, lower top_k or leave out explain"));
     TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
         problem_count * selector->ScoringWork(), "scoring the candidates"));
-    return RequestRanker{call.model, std::move(selection), options};
+    return RequestRanker{std::move(selection), std::move(selector), options};
   }
 
   absl::Status Rank(Selector& selector, const absl::StatusOr<Problem>& problem,
@@ -55,27 +58,44 @@ struct RequestRanker {
     return absl::OkStatus();
   }
 
-  // Ranks problems `first` to `end`, each of which may fail alone.
-  absl::Status RankPart(const v1::SelectKernelsRequest& request, int first,
-                        int end, WorkBudget& budget,
-                        v1::SelectKernelsResponse& response) const {
-    TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
-    TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
-                              model.NewSelector(selection));
+  // Adds rankings for problems `first` to `end`, each of which may fail alone.
+  void RankEach(Selector& selector, const v1::SelectKernelsRequest& request,
+                int first, int end, WorkBudget& budget,
+                v1::SelectKernelsResponse& response) const {
     for (int i = first; i < end; ++i) {
-      v1::Ranking& ranking = *response.mutable_rankings(i);
-      ranking.Clear();
+      v1::Ranking& ranking = *response.add_rankings();
       const absl::Status status =
-          Rank(*selector, ParseProblem(request.problems(i)), budget, ranking);
+          Rank(selector, ParseProblem(request.problems(i)), budget, ranking);
       if (!status.ok())
         tileplan::ToProto(Within(Indexed("problems", i), status),
                           *ranking.mutable_error());
     }
-    return absl::OkStatus();
   }
 
-  CostModel& model;
+  // Threads share the encoding too, and no more than a part is held as
+  // messages.
+  absl::Status RankInParts(Call& call,
+                           const v1::SelectKernelsRequest& request) const {
+    const int count = request.problems_size();
+    call.reply_pieces.resize(CeilDiv(count, kPartSize));
+    return call.budget.ForEachPart(
+        std::ssize(call.reply_pieces),
+        [&](int64_t part, WorkBudget& budget) -> absl::Status {
+          TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
+          TILEPLAN_ASSIGN_OR_RETURN(const auto own,
+                                    call.model.NewSelector(selection));
+          ScratchArena arena;
+          auto& piece = arena.New<v1::SelectKernelsResponse>();
+          const int first = static_cast<int>(part) * kPartSize;
+          RankEach(*own, request, first, std::min(count, first + kPartSize),
+                   budget, piece);
+          call.reply_pieces[part] = piece.SerializeAsString();
+          return absl::OkStatus();
+        });
+  }
+
   Selection selection;
+  std::unique_ptr<Selector> selector;  // For the handler's own thread.
   RankOptions options;
 };
 
@@ -132,14 +152,11 @@ absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
   TILEPLAN_ASSIGN_OR_RETURN(RequestRanker ranker,
                             RequestRanker::Make(call, request, count, 0));
   ranker.options.with_schedules = !request.omit_schedules();
-  for (int i = 0; i < count; ++i) response.add_rankings();
-  constexpr int kPartSize = 128;
-  TILEPLAN_RETURN_IF_ERROR(call.budget.ForEachPart(
-      CeilDiv(count, kPartSize), [&](int64_t part, WorkBudget& own) {
-        const int first = static_cast<int>(part) * kPartSize;
-        return ranker.RankPart(
-            request, first, std::min(count, first + kPartSize), own, response);
-      }));
+  if (count <= kPartSize) {
+    ranker.RankEach(*ranker.selector, request, 0, count, call.budget, response);
+  } else {
+    TILEPLAN_RETURN_IF_ERROR(ranker.RankInParts(call, request));
+  }
   ToProto(ranker.selection.device, *response.mutable_device());
   return absl::OkStatus();
 }
@@ -224,15 +241,13 @@ absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
       RequestRanker ranker,
       RequestRanker::Make(call, request, std::ssize(gemm.local_problems),
                           spec.shard_count * kShardBytes));
-  TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
-                            call.model.NewSelector(ranker.selection));
   for (const Problem& problem : gemm.local_problems) {
     v1::LocalGemm& local = *response.add_local_gemms();
     local.set_m(problem.shape.m);
     local.set_n(problem.shape.n);
     local.set_k(problem.shape.k);
     TILEPLAN_RETURN_IF_ERROR(
-        Within("problem", ranker.Rank(*selector, problem, call.budget,
+        Within("problem", ranker.Rank(*ranker.selector, problem, call.budget,
                                       *local.mutable_ranking())));
   }
   for (const GemmShard& shard : gemm.shards)

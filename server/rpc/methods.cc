@@ -1,9 +1,12 @@
 #include "server/rpc/methods.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/strings/str_cat.h"
-#include "google/protobuf/arena.h"
 #include "server/base/error.h"
 #include "server/rpc/request_scan.h"
+#include "server/rpc/scratch_arena.h"
 #include "tileplan/v1/device.pb.h"
 #include "tileplan/v1/kernel.pb.h"
 #include "tileplan/v1/layout.pb.h"
@@ -40,12 +43,18 @@ absl::Status ParseRequest(Call& call, const RequestScanner& scanner,
 }
 
 absl::StatusOr<std::string> SerializeReply(
-    const Limits& limits, const google::protobuf::Message& response) {
-  std::string bytes = response.SerializeAsString();
-  if (std::ssize(bytes) > limits.max_reply_bytes) {
-    return CheckReplySize(limits, std::ssize(bytes),
+    const Call& call, const google::protobuf::Message& response) {
+  size_t size = response.ByteSizeLong();
+  for (const std::string& piece : call.reply_pieces) size += piece.size();
+  if (std::cmp_greater(size, call.limits.max_reply_bytes)) {
+    return CheckReplySize(call.limits, static_cast<int64_t>(size),
                           "ask for less in each call");
   }
+  std::string bytes(size, '\0');
+  char* next = bytes.data();
+  for (const std::string& piece : call.reply_pieces)
+    next = std::ranges::copy(piece, next).out;
+  response.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(next));
   return bytes;
 }
 
@@ -53,15 +62,9 @@ template <typename Request, typename Response>
 absl::StatusOr<std::string> AnswerAs(Call& call, absl::string_view bytes) {
   static const auto* const kScanner =
       new RequestScanner(*Request::descriptor());
-  // A small call then allocates nothing for its messages.
-  alignas(8) char first_block[4096];
-  google::protobuf::ArenaOptions options;
-  options.initial_block = first_block;
-  options.initial_block_size = sizeof(first_block);
-  options.start_block_size = options.max_block_size = 32 << 10;
-  google::protobuf::Arena arena(options);
-  auto& request = *Request::default_instance().New(&arena);
-  auto& response = *Response::default_instance().New(&arena);
+  ScratchArena arena;
+  auto& request = arena.New<Request>();
+  auto& response = arena.New<Response>();
 
   TILEPLAN_RETURN_IF_ERROR(ParseRequest(call, *kScanner, bytes, request));
   if constexpr (requires { request.expected_fingerprint(); }) {
@@ -72,7 +75,7 @@ absl::StatusOr<std::string> AnswerAs(Call& call, absl::string_view bytes) {
     response.set_fingerprint(std::string(call.fingerprint));
   }
   TILEPLAN_RETURN_IF_ERROR(Handle(call, request, response));
-  return SerializeReply(call.limits, response);
+  return SerializeReply(call, response);
 }
 
 #define TILEPLAN_METHOD(Name) \
