@@ -15,12 +15,20 @@ int64_t ScaleBlock(const Operand& operand) {
   return Bits(operand.type) < 8 && !IsInteger(operand.type) ? 32 : 1;
 }
 
+// Unless told, a block of 8-bit weights is square, and others are one wide.
+int64_t ScaleBlockN(const GemmFormat& format) {
+  const bool is_square =
+      Bits(format.b.type) == 8 && !HasGroupedIntegers(format);
+  return format.scale_block_n == 0 && is_square ? format.scale_block_k
+                                                : format.scale_block_n;
+}
+
 // A device needs the whole of each block that it holds. MX scales run along K.
 absl::Status CheckScaleBlocks(const GemmFormat& format, bool cuts_n,
                               const GemmShard& shard) {
   const int64_t mx_block = std::lcm(ScaleBlock(format.a), ScaleBlock(format.b));
   const int64_t scale_block =
-      cuts_n ? format.scale_block_n : format.scale_block_k;
+      cuts_n ? ScaleBlockN(format) : format.scale_block_k;
   for (const int64_t block : {scale_block, cuts_n ? 0 : mx_block}) {
     if (shard.size == 0 || block == 0 || Divides(block, shard.offset)) continue;
     return FieldError(

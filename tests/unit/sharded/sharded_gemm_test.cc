@@ -37,6 +37,16 @@ TEST(ShardedGemmTest, NeverCutsAScaleBlock) {
                       "problem.k", "alignment to 32"));
   EXPECT_TRUE(ShardGemm({mxfp4, 8, kK, kPad, 32}).ok());
   EXPECT_TRUE(ShardGemm({mxfp4, 8, kN}).ok());
+
+  Problem scaled = {
+      {32, 1536, 4096},
+      {.a = {DataType::kF8}, .b = {DataType::kF8}, .scale_block_k = 128}};
+  EXPECT_TRUE(Refuses(ShardGemm({scaled, 8, kN}).status(), "UNEVEN_SPLIT",
+                      "problem.n", "alignment to 128"));
+  scaled.format.scale_block_n = 1;
+  EXPECT_TRUE(ShardGemm({scaled, 8, kN}).ok());
+  scaled.format = {.b = {DataType::kI4}, .scale_block_k = 128};
+  EXPECT_TRUE(ShardGemm({scaled, 8, kN}).ok());
 }
 
 }  // namespace
