@@ -77,6 +77,10 @@ struct Problem {
   bool operator==(const Problem&) const = default;
 };
 
+inline DataType DefaultOutType(DataType a_type) {
+  return Bits(a_type) < 16 ? DataType::kBf16 : a_type;
+}
+
 // Whether the main loop applies scales to 8-bit operands. Matrix instructions
 // apply those of narrower types themselves.
 inline bool IsScaled(const GemmFormat& format) {

@@ -127,8 +127,7 @@ absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem) {
                          ParseTypeOr(problem.b_dtype(), format.a.type));
   TILEPLAN_ASSIGN_WITHIN(
       "out_dtype", format.out_type,
-      ParseTypeOr(problem.out_dtype(),
-                  Bits(format.a.type) < 16 ? DataType::kBf16 : format.a.type));
+      ParseTypeOr(problem.out_dtype(), DefaultOutType(format.a.type)));
   if (!problem.instruction_dtype().empty()) {
     TILEPLAN_ASSIGN_WITHIN("instruction_dtype", format.instruction_type,
                            ParseDataType(problem.instruction_dtype()));

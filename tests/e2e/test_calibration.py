@@ -139,6 +139,16 @@ def test_a_bad_timing_file_names_the_cause_and_loses_nothing(tmp_path, text, wor
     assert (tmp_path / "out.json").read_text() == good
 
 
+@pytest.mark.parametrize(
+    "kernel",
+    ["triton_moe", "aiter", "aiter_moe_up", "aiter_moe_down", "tensile", "tensile_stream_k"],
+)
+def test_a_family_may_be_a_kernels_name(tmp_path, kernel):
+    experts = ",8,2" if "moe" in kernel else ",,"
+    rows = [line.replace("triton", kernel) + experts for line in ROWS]
+    assert f'"{kernel}"' in calibration(tmp_path, "\n".join([HEADER + ",experts,topk", *rows, ""]))
+
+
 def test_calibrate_replaces_nothing_but_a_calibration(tmp_path):
     (tmp_path / "out.json").write_text(CLEAN)
     assert "not a calibration" in calibrate(tmp_path, CLEAN).stderr

@@ -41,6 +41,8 @@ absl::StatusOr<Kernel> KernelOf(absl::string_view family) {
       {"tensile", Kernel::kTensile},
       {"triton_moe", Kernel::kTritonMoe},
       {"triton", Kernel::kTriton},
+      {"aiter_moe_up", Kernel::kAiterMoeUp},
+      {"aiter_moe_down", Kernel::kAiterMoeDown},
       {"moe_up", Kernel::kAiterMoeUp},
       {"moe_down", Kernel::kAiterMoeDown},
       {"aiter", Kernel::kAiter},
@@ -54,9 +56,10 @@ absl::StatusOr<Kernel> KernelOf(absl::string_view family) {
   }
   return InvalidField(
       "family",
-      absl::StrCat("is ", Quoted(family),
-                   "; it must start with triton, triton_moe, tensile, "
-                   "tensile_streamk, moe_up, moe_down or aiter"));
+      absl::StrCat(
+          "is ", Quoted(family),
+          "; it must start with triton, triton_moe, aiter, aiter_moe_up, "
+          "aiter_moe_down, tensile or tensile_stream_k"));
 }
 
 absl::StatusOr<GemmFormat> ParseFormat(const CsvTable& csv,
@@ -68,8 +71,7 @@ absl::StatusOr<GemmFormat> ParseFormat(const CsvTable& csv,
                             ParseType(csv, "dtype_b", format.a.type));
   TILEPLAN_ASSIGN_OR_RETURN(
       format.out_type,
-      ParseType(csv, "dtype_out",
-                Bits(format.a.type) < 16 ? DataType::kBf16 : format.a.type));
+      ParseType(csv, "dtype_out", DefaultOutType(format.a.type)));
   const std::string layout = Lower(csv, "layout");
   if (!layout.empty() && layout != "mk_nk" && layout != "mk_kn" &&
       layout != "km_nk" && layout != "km_kn") {
