@@ -21,7 +21,7 @@ namespace tileplan::cli {
 struct CommonFlags {
   std::string server;  // Empty means in this process.
   AccessOptions access;
-  double timeout_s = 30;
+  double timeout_s = 15;
   bool json = false;
   std::string calibration;         // For planning in this process.
   std::shared_ptr<Models> models;  // Made from it.

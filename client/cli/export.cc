@@ -104,7 +104,7 @@ void PrintSteps(const Subject& subject, const std::filesystem::path& folder,
 void PrintOmissions(const v1::ExportConfigsResponse& response) {
   std::map<std::string, std::vector<std::string>> names;
   for (const v1::OmittedGemm& gemm : response.omitted_gemms())
-    names[gemm.reason()].push_back(gemm.name());
+    names[gemm.message()].push_back(gemm.name());
   if (!names.empty()) absl::PrintF("\nNo file reaches:\n");
   for (const auto& [reason, gemms] : names)
     absl::PrintF("  %s: %s\n", absl::StrJoin(gemms, ", "), reason);
@@ -122,7 +122,7 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
                                          flags.device_names.end());
   request.set_triton_version(flags.triton_version);
   request.set_max_configs(flags.max_configs);
-  TILEPLAN_ASSIGN_OR_RETURN(const auto response,
+  TILEPLAN_ASSIGN_OR_RETURN(auto response,
                             Connection(common)->ExportConfigs(request));
 
   std::vector<engines::File> files;
@@ -136,6 +136,9 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
   TILEPLAN_RETURN_IF_ERROR(
       engines::WriteFolder(flags.output, files, flags.force));
   if (common.json) {
+    response.clear_files();
+    for (const engines::File& file : files)
+      ToProto(file, *response.add_files());
     PrintJson(response);
   } else {
     std::error_code ignored;

@@ -21,6 +21,18 @@ CLI::Option* AddInteger(CLI::App& app, const std::string& name, Target& target,
       ->type_name("INT");
 }
 
+// The API would take a 0 to mean that the flag was not given.
+template <typename Integer>
+CLI::Option* AddCount(CLI::App& app, const std::string& name, Integer& target,
+                      const std::string& help) {
+  return AddInteger<Integer>(app, name, target, help)
+      ->check([](const std::string& text) {
+        Integer value = 0;
+        const bool is_zero = absl::SimpleAtoi(text, &value) && value == 0;
+        return std::string(is_zero ? "give 1 or more" : "");
+      });
+}
+
 }  // namespace tileplan::cli
 
 #endif  // TILEPLAN_CLIENT_CLI_INTEGER_OPTION_H_

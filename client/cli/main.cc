@@ -54,8 +54,8 @@ std::vector<CLI::Option*> AddUnevenFlags(CLI::App& app, UnevenFlags& flags) {
   return {app.add_option("--uneven-policy", flags.policy,
                          "For a cut that is not even: strict, chunk or pad")
               ->capture_default_str(),
-          AddInteger<int64_t>(app, "--alignment", flags.alignment,
-                              "With pad, a multiple for each shard's length")};
+          AddCount(app, "--alignment", flags.alignment,
+                   "With pad, a multiple for each shard's length")};
 }
 
 CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
@@ -74,8 +74,8 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
           ->excludes(shapes);
   AddDeviceFlags(app, flags.device_name, flags.device_file,
                  "to plan for, in place of the detected GPU");
-  CLI::Option* top_k = AddInteger<int32_t>(
-      app, "--top-k", flags.top_k, "Choices for each GEMM; 1 by default");
+  CLI::Option* top_k = AddCount(app, "--top-k", flags.top_k,
+                                "Choices for each GEMM; 1 by default");
   CLI::Option* explain =
       app.add_flag("--explain", flags.explain,
                    "Show where the cycles go, and why each other tile lost");
@@ -84,8 +84,8 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
                    "Give the pick for every M up to the shape's, as ranges")
           ->excludes(top_k, explain);
   from->excludes(top_k, explain, table);
-  AddInteger<int32_t>(app, "--max-configs", flags.max_configs,
-                      "The most distinct configs in a table")
+  AddCount(app, "--max-configs", flags.max_configs,
+           "The most distinct configs in a table")
       ->needs(table);
 
   app.option_defaults()->group("The GEMMs");

@@ -13,18 +13,6 @@
 
 namespace tileplan::cli {
 
-// The API would take a 0 to mean that the flag was not given.
-template <typename Integer>
-CLI::Option* AddCount(CLI::App& app, const std::string& name, Integer& target,
-                      const std::string& help) {
-  return AddInteger<Integer>(app, name, target, help)
-      ->check([](const std::string& text) {
-        Integer value = 0;
-        const bool is_zero = absl::SimpleAtoi(text, &value) && value == 0;
-        return std::string(is_zero ? "give 1 or more" : "");
-      });
-}
-
 inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
   app.option_defaults()->group("The deployment");
   app.add_option("model", flags.model,
@@ -46,7 +34,8 @@ inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
   app.add_option(
       "--quantization", flags.quantization,
       "In place of the config's: none, fp8, fp8_block, mxfp4 or int4");
-  app.add_option("--kv-cache-dtype", flags.kv_cache_dtype, "fp8, bf16 or fp16");
+  app.add_option("--kv-cache-dtype", flags.kv_cache_dtype,
+                 "fp8, or the model's own bf16 or fp16");
   app.add_option_function<double>(
       "--memory-utilization",
       [&flags](double share) { flags.memory_utilization = share; },

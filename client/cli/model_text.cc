@@ -231,8 +231,9 @@ Cells LayoutCells(const v1::SearchLayoutsResponse& search) {
          absl::StrFormat(
              "%.1f%%", 100 * Real(legal.padding_bytes()) /
                            Real(legal.weight_bytes() - legal.padding_bytes())),
-         legal.has_kv_token_count() ? WithCommas(legal.kv_token_count())
-                                    : kUnknown,
+         legal.has_total_kv_token_count()
+             ? WithCommas(legal.total_kv_token_count())
+             : kUnknown,
          TimeText(legal.decode()),
          FormatBytes(legal.decode().communicated_bytes()),
          TimeText(legal.prefill()),

@@ -99,7 +99,7 @@ void PrintLogAsJson(const LogReport& report) {
   for (const engines::SkippedLines& skipped : report.skipped) {
     google::protobuf::StringValue reason;
     reason.set_value(skipped.reason);
-    absl::PrintF(R"(%s{"line_count":%d,"first_line":%d,"reason":%s})",
+    absl::PrintF(R"(%s{"line_count":%d,"first_line":%d,"message":%s})",
                  &skipped == report.skipped.data() ? "" : ",", skipped.count,
                  skipped.first_line, ToJson(reason));
   }

@@ -101,7 +101,7 @@ void PrintPicks(const v1::ModelGemm& gemm) {
                gemm.phase() == v1::PHASE_PREFILL  ? ", in prefill only"
                : gemm.phase() == v1::PHASE_DECODE ? ", in decode only"
                                                   : "",
-               gemm.config_path(), gemm.time_basis());
+               gemm.config_note(), gemm.time_basis());
   if (!gemm.takes_config()) return;
   Table table(
       {">tokens", "tile", ">warps", ">stages", ">group", ">predicted us"});

@@ -65,6 +65,11 @@ absl::Status AddCandidates(const SelectFlags& flags, v1::Selection& selection) {
   std::vector<std::string> tiles = flags.tiles;
   // Only a candidate can carry these options, so spell the default set out.
   if (tiles.empty() && config.ByteSizeLong() > 0) {
+    if (!flags.kernel.empty()) {
+      return UsageError("--kernel", flags.kernel,
+                        "--tile too, as its own configs take no --occupancy or "
+                        "--grid-strategy");
+    }
     for (const KernelConfig& candidate : CandidateSet::Pow2().configs()) {
       tiles.push_back(ToString(candidate.tile));
     }

@@ -194,7 +194,7 @@ std::string Metrics::Scrape(ServerState state, const ServingLoad& load) {
             {"grpc_version", grpc::Version()}});
   SetChoice(now, "tileplan_state", "1 for the state that the server is in.",
             "state", kServerStateNames, state);
-  SetGauge(now, "tileplan_cache_bytes", "Memory that cached answers take.",
+  SetGauge(now, "tileplan_cache_used_bytes", "Memory that cached answers take.",
            load.cache_bytes);
   SetGauge(now, "tileplan_cache_entries", "Cached answers.",
            load.cache_entries);

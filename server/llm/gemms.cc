@@ -88,7 +88,7 @@ void AddAbsorbed(const Model& model, const Deployment& deployment,
 
 }  // namespace
 
-absl::string_view ConfigPath(Backend backend, Engine engine) {
+absl::string_view ConfigNote(Backend backend, Engine engine) {
   switch (backend) {
     case Backend::kTritonMoe:
       return engine == Engine::kVllm

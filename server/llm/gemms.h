@@ -31,7 +31,7 @@ inline bool TakesConfig(Backend backend) {
 }
 
 // How a config gets to the backend, or why none does.
-absl::string_view ConfigPath(Backend backend, Engine engine);
+absl::string_view ConfigNote(Backend backend, Engine engine);
 
 enum class Phase : uint8_t { kBoth, kPrefill, kDecode };
 

@@ -117,7 +117,7 @@ absl::StatusOr<LegalLayout> Appraise(const Model& model,
       .launch = LaunchCommandOf(model, deployment),
       .warnings = WarningsOf(model, deployment, weights, memory)};
   if (memory.kv_token_count) {
-    legal.kv_token_count =
+    legal.total_kv_token_count =
         *memory.kv_token_count * deployment.layout.data_parallel;
   }
   TILEPLAN_ASSIGN_OR_RETURN(
@@ -138,7 +138,7 @@ double Measure(const LegalLayout& legal, LayoutOrder order) {
     case LayoutOrder::kPrefillTime:
       return legal.prefill.predicted_gemm_us.value_or(kUnknown);
     case LayoutOrder::kKvCapacity:
-      return -Real(legal.kv_token_count.value_or(0));
+      return -Real(legal.total_kv_token_count.value_or(0));
     case LayoutOrder::kCommunication:
       return Real(legal.decode.communicated_bytes);
   }

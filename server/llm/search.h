@@ -39,7 +39,7 @@ struct LegalLayout {
   bool spans_nodes = false;  // Whether attention is cut across nodes.
   int64_t weight_bytes = 0;  // These two are of the fullest rank.
   int64_t padding_bytes = 0;
-  std::optional<int64_t> kv_token_count;  // Of all data-parallel groups.
+  std::optional<int64_t> total_kv_token_count;  // Of all data-parallel groups.
   StepCost decode;
   StepCost prefill;
   LaunchCommand launch;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/engines/files.h"
+#include "server/rpc/enums.h"
 #include "tileplan/v1/model.pb.h"
 
 namespace tileplan {
@@ -16,6 +17,13 @@ inline constexpr std::pair<engines::FileKind, v1::FileKind> kFileKinds[] = {
     {engines::FileKind::kAiterList, v1::FILE_KIND_AITER_LIST},
     {engines::FileKind::kRecord, v1::FILE_KIND_RECORD},
 };
+
+inline void ToProto(const engines::File& file,
+                    v1::ExportConfigsResponse::File& out) {
+  out.set_path(file.path);
+  out.set_content(file.content);
+  out.set_kind(EnumToProto(kFileKinds, file.kind));
+}
 
 }  // namespace tileplan
 

@@ -16,12 +16,8 @@ namespace tileplan {
 namespace {
 
 void ToProto(const engines::Export& made, v1::ExportConfigsResponse& out) {
-  for (const engines::File& file : made.files) {
-    v1::ExportConfigsResponse::File& added = *out.add_files();
-    added.set_path(file.path);
-    added.set_content(file.content);
-    added.set_kind(EnumToProto(kFileKinds, file.kind));
-  }
+  for (const engines::File& file : made.files)
+    tileplan::ToProto(file, *out.add_files());
   out.set_folder_variable(made.folder_variable);
   out.set_dense_folder_command(made.dense_folder_command);
   for (const engines::AiterTuner& tuner : made.aiter_tuners) {
@@ -34,7 +30,7 @@ void ToProto(const engines::Export& made, v1::ExportConfigsResponse& out) {
   for (const engines::Omission& omission : made.omissions) {
     v1::OmittedGemm& added = *out.add_omitted_gemms();
     added.set_name(omission.gemm);
-    added.set_reason(omission.reason);
+    added.set_message(omission.reason);
   }
   out.mutable_warnings()->Assign(made.warnings.begin(), made.warnings.end());
 }

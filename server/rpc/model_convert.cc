@@ -111,7 +111,7 @@ void ToProto(const llm::PlannedGemm& planned, const llm::Deployment& deployment,
   out.set_phase(EnumToProto(kPhases, gemm.phase));
   out.set_backend(EnumToProto(kBackends, gemm.backend));
   out.set_takes_config(TakesConfig(gemm.backend));
-  out.set_config_path(std::string(ConfigPath(gemm.backend, deployment.engine)));
+  out.set_config_note(std::string(ConfigNote(gemm.backend, deployment.engine)));
   out.set_time_basis(
       std::string(TimeBasis(gemm.backend, deployment.device.arch)));
   for (const llm::Pick& pick : planned.picks) {
@@ -230,7 +230,8 @@ void ToProto(const llm::Search& search, v1::SearchLayoutsResponse& out) {
     added.set_spans_nodes(legal.spans_nodes);
     added.set_weight_bytes(legal.weight_bytes);
     added.set_padding_bytes(legal.padding_bytes);
-    if (legal.kv_token_count) added.set_kv_token_count(*legal.kv_token_count);
+    if (legal.total_kv_token_count)
+      added.set_total_kv_token_count(*legal.total_kv_token_count);
     ToProto(legal.decode, *added.mutable_decode());
     ToProto(legal.prefill, *added.mutable_prefill());
     ToProto(legal.launch, *added.mutable_launch());

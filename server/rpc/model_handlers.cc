@@ -7,6 +7,7 @@
 #include "server/rpc/device_convert.h"
 #include "server/rpc/enums.h"
 #include "server/rpc/handlers.h"
+#include "server/rpc/layout_convert.h"
 #include "server/rpc/limits.h"
 #include "server/rpc/model_convert.h"
 
@@ -37,15 +38,11 @@ constexpr std::pair<llm::LayoutOrder, v1::LayoutOrder> kOrders[] = {
     {llm::LayoutOrder::kCommunication, v1::LAYOUT_ORDER_COMMUNICATION},
 };
 
-std::optional<int64_t> IfSet(int64_t value) {
-  return value == 0 ? std::nullopt : std::optional(value);
-}
-
 llm::Layout ParseLayout(const v1::Deployment& in) {
   return {
-      .tensor_parallel = IfSet(in.tensor_parallel()).value_or(1),
-      .pipeline_parallel = IfSet(in.pipeline_parallel()).value_or(1),
-      .data_parallel = IfSet(in.data_parallel()).value_or(1),
+      .tensor_parallel = UnlessZero(in.tensor_parallel()).value_or(1),
+      .pipeline_parallel = UnlessZero(in.pipeline_parallel()).value_or(1),
+      .data_parallel = UnlessZero(in.data_parallel()).value_or(1),
       .expert_parallel = in.expert_parallel() || in.expert_parallel_size() > 1,
       .expert_parallel_size = in.expert_parallel_size(),
       .data_parallel_attention = in.data_parallel_attention(),
@@ -54,16 +51,18 @@ llm::Layout ParseLayout(const v1::Deployment& in) {
 }
 
 // Whether the cache is FP8.
-absl::StatusOr<std::optional<bool>> ParseCacheType(const std::string& name) {
+absl::StatusOr<std::optional<bool>> ParseCacheType(const std::string& name,
+                                                   DataType model_type) {
   if (name.empty()) return std::optional<bool>();
-  const absl::StatusOr<DataType> type = ParseDataType(name);
-  if (type.ok() && !IsInteger(*type) && IsGemmType(*type) &&
-      (Bits(*type) == 8 || Bits(*type) == 16)) {
-    return std::optional(Bits(*type) == 8);
+  if (const absl::StatusOr<DataType> type = ParseDataType(name); type.ok()) {
+    const bool is_fp8 = WithFp8Flavour(*type, false) == DataType::kF8;
+    if (is_fp8 || *type == model_type) return std::optional(is_fp8);
   }
-  return InvalidField("kv_cache_dtype", absl::StrCat("is ", Quoted(name),
-                                                     "; set it to fp8, bf16 "
-                                                     "or fp16"));
+  return InvalidField(
+      "kv_cache_dtype",
+      absl::StrCat("is ", Quoted(name),
+                   "; set it to fp8, which is e4m3, or to the model's own ",
+                   DataTypeName(model_type)));
 }
 
 // Every stage's memory, and each weight with its GEMMs and their picks.
@@ -114,14 +113,15 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
   deployment.layout = ParseLayout(in);
   deployment.aiter = in.aiter();
   deployment.aiter_moe = in.has_aiter_moe() ? in.aiter_moe() : in.aiter();
-  TILEPLAN_ASSIGN_OR_RETURN(deployment.fp8_cache,
-                            ParseCacheType(in.kv_cache_dtype()));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      deployment.fp8_cache,
+      ParseCacheType(in.kv_cache_dtype(), out.model.dtype));
   if (in.has_memory_utilization()) {
     deployment.memory_utilization = in.memory_utilization();
   }
   deployment.reserved_bytes = in.reserved_bytes();
-  deployment.max_sequence_tokens = IfSet(in.max_sequence_tokens());
-  deployment.mxfp4_alignment = IfSet(in.mxfp4_alignment());
+  deployment.max_sequence_tokens = UnlessZero(in.max_sequence_tokens());
+  deployment.mxfp4_alignment = UnlessZero(in.mxfp4_alignment());
   TILEPLAN_RETURN_IF_ERROR(llm::CheckDeployment(out.model, deployment));
   return out;
 }
@@ -165,10 +165,12 @@ absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
   const auto& [model, deployment] = deployed;
   const llm::SearchOptions usual;
   const llm::SearchOptions options = {
-      IfSet(request.gpu_count()), EnumFromProto(kOrders, request.order()),
-      IfSet(request.gpus_per_node()).value_or(usual.gpus_per_node),
-      IfSet(request.decode_token_count()).value_or(usual.decode_token_count),
-      IfSet(request.prefill_token_count()).value_or(usual.prefill_token_count)};
+      UnlessZero(request.gpu_count()), EnumFromProto(kOrders, request.order()),
+      UnlessZero(request.gpus_per_node()).value_or(usual.gpus_per_node),
+      UnlessZero(request.decode_token_count())
+          .value_or(usual.decode_token_count),
+      UnlessZero(request.prefill_token_count())
+          .value_or(usual.prefill_token_count)};
   TILEPLAN_ASSIGN_OR_RETURN(
       const llm::Search search,
       llm::SearchLayouts(model, deployment, options, call.model, call.budget));

@@ -1,5 +1,6 @@
 """tileplan export, and what it does to a folder."""
 
+import base64
 import json
 import resource
 import shlex
@@ -108,6 +109,9 @@ def test_a_measured_file_is_kept(export, out, tmp_path):
     assert written[NAME] == b"measured"
     assert written[NAME.replace("MI300X", "MI300X_HF")] == predicted
     assert json.loads(written["tileplan-export.json"])["files"][NAME]["source"] != "predicted"
+    printed = json.loads(export("--json", PYTHONPATH=tmp_path).stdout)["files"]
+    assert NAME in {file["path"] for file in printed}
+    assert all(base64.b64decode(file["content"]) == written[file["path"]] for file in printed)
     assert export("--ignore-shipped", PYTHONPATH=tmp_path).returncode == 0
     assert contents(out)[NAME] == predicted
 

@@ -19,7 +19,7 @@ METRICS = {
     "tileplan_answers_total": ("counter", {"source"}),
     "tileplan_build_info": ("gauge", {"version", "fingerprint", "grpc_version"}),
     "tileplan_busy_threads": ("gauge", set()),
-    "tileplan_cache_bytes": ("gauge", set()),
+    "tileplan_cache_used_bytes": ("gauge", set()),
     "tileplan_cache_capacity_bytes": ("gauge", set()),
     "tileplan_cache_entries": ("gauge", set()),
     "tileplan_call_duration_seconds": ("histogram", {"method"}),
@@ -84,7 +84,7 @@ def test_calls_are_counted():
         assert server.metric("tileplan_cache_entries") >= 2
         assert (
             0
-            < server.metric("tileplan_cache_bytes")
+            < server.metric("tileplan_cache_used_bytes")
             < server.metric("tileplan_cache_capacity_bytes")
         )
         fingerprint = server.call("GetServerInfo").fingerprint

@@ -47,7 +47,7 @@ def test_every_kind_of_gemm_agrees_with_torch(engine, server, tmp_path):
     wrong = Job(SHAPES[3], [CONFIG, CONFIG | {"BLOCK_SIZE_K": 256}], None)
     (tmp_path / "list.json").write_text(Plan(plan.target, [*plan.jobs, wrong]).to_json())
     # With both engines installed, vLLM is the one that is found.
-    choice = [] if engine == "vllm" else ["--kernels", engine]
+    choice = [] if engine == "vllm" else ["--engine", engine]
     script = Path(__file__).with_name("tune_on_fakes.py")
     (*rows, failed), _ = tune(
         tmp_path, script, "--from-list", "list.json", *choice, engine=engine, SGLANG_MOE_PADDING=1
@@ -66,7 +66,7 @@ def test_every_kind_of_gemm_agrees_with_torch(engine, server, tmp_path):
 
 def test_it_plans_times_and_resumes_from_flags(server, tmp_path):
     command = ["-m", "tileplan.tune", "--dense", "64x64", "--tokens", "1,20", "--device", "h100"]
-    command += ["--kernels", "tileplan", "--server", server.address]
+    command += ["--engine", "tileplan", "--server", server.address]
     first, _ = tune(tmp_path, *command)
     rows, out = tune(tmp_path, *command, "--top-k", "5")
     assert (len(first), rows[:8]) == (8, first)

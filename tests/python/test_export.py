@@ -183,7 +183,7 @@ def test_what_no_file_reaches_is_named(export):
     answer = export("gpt-oss-120b", engine="sglang")
     assert [file.kind for file in answer.files] == ["record"]
     assert (answer.folder_variable, answer.dense_folder_command) == ("", "")
-    reasons = {gemm.name: gemm.reason for gemm in answer.omitted_gemms}
+    reasons = {gemm.name: gemm.message for gemm in answer.omitted_gemms}
     assert set(reasons) == {"qkv_proj", "o_proj", "router", "experts", "lm_head"}
     assert "reads no config" in reasons["experts"]
 

@@ -118,7 +118,7 @@ def test_the_search_misses_no_legal_layout(client):
     [
         ("decode_time", lambda legal: legal.decode.predicted_gemm_us),
         ("prefill_time", lambda legal: legal.prefill.predicted_gemm_us),
-        ("kv_capacity", lambda legal: -legal.kv_token_count),
+        ("kv_capacity", lambda legal: -legal.total_kv_token_count),
         ("communication", lambda legal: legal.decode.communicated_bytes),
     ],
 )
@@ -164,6 +164,8 @@ def test_the_largest_searches_fit_the_limits(client):
         ({"pipeline_parallel": 2, "layer_partition": [40, 41]}, "deployment.layer_partition"),
         ({"memory_utilization": float("nan")}, "deployment.memory_utilization"),
         ({"kv_cache_dtype": "int4"}, "deployment.kv_cache_dtype"),
+        ({"kv_cache_dtype": "float8_e5m2"}, "deployment.kv_cache_dtype"),
+        ({"kv_cache_dtype": "fp16"}, "deployment.kv_cache_dtype"),
         ({"aiter": True, "device": "h100"}, "deployment.aiter"),
         ({"fuse_shared_expert": True}, "deployment.fuse_shared_expert"),
         ({"mtp": True}, "deployment.mtp"),

@@ -200,6 +200,15 @@ def test_the_device_is_torchs_own_and_may_be_a_partition(monkeypatch):
     assert (hardware.N_CU, hardware.NUM_XCD, hardware.lds_capacity) == (38, 1, 65536)
 
 
+@pytest.mark.parametrize(("mode", "cus"), [("1", 96), ("true", 96), ("0", 48), ("off", 48)])
+def test_torch_counts_pairs_of_cus_on_rdna(monkeypatch, mode, cus):
+    gpu = SimpleNamespace(name="", gcnArchName="gfx1100", multi_processor_count=48, total_memory=1)
+    monkeypatch.setenv("GPU_ENABLE_WGP_MODE", mode)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", {0: gpu}.get)
+    assert tileplan.Device.from_torch(0).cu_count == cus
+
+
 @pytest.mark.parametrize(("device", "most_bytes"), [("mi300x", 65536 / 2), ("mi355x", 163840 / 3)])
 def test_tritonblas_gets_a_tile_that_fits_its_stages(monkeypatch, device, most_bytes):
     monkeypatch.setenv("TILEPLAN_DEVICE", device)

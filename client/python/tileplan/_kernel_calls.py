@@ -24,6 +24,10 @@ DeviceRef = str | Device | None
 Candidates = Iterable[KernelConfig | tuple[int, int, int]] | None
 
 
+def device_or_default(of_call: DeviceRef, of_client: DeviceRef) -> DeviceRef:
+    return of_call or of_client or os.environ.get("TILEPLAN_DEVICE") or None
+
+
 class KernelCalls:
     _planner: Planner
     _device: DeviceRef
@@ -124,7 +128,7 @@ class KernelCalls:
     ) -> Schedules:
         """How to launch configs already chosen. Items fail one by one."""
         request = {
-            "device": self._device_or_default(device),
+            "device": device_or_default(device, self._device),
             "cu_limit": cu_limit,
             "items": items,
             "expected_fingerprint": expected_fingerprint,
@@ -169,9 +173,6 @@ class KernelCalls:
         """The device that a call would plan for, with every figure filled in."""
         return self.plan_schedules([], device=device).device
 
-    def _device_or_default(self, device: DeviceRef) -> DeviceRef:
-        return device or self._device or os.environ.get("TILEPLAN_DEVICE") or None
-
     def _selection(
         self,
         device: DeviceRef,
@@ -187,7 +188,7 @@ class KernelCalls:
             if not configs:  # The server would answer with tiles that the caller does not have.
                 raise invalid("selection.candidates", "is empty; give at least one, or None")
         return {
-            "device": self._device_or_default(device),
+            "device": device_or_default(device, self._device),
             "kernel": kernel,
             "triton_version": triton_version,
             "candidates": configs,

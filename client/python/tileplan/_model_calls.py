@@ -1,10 +1,9 @@
 """The Client's methods for ModelService. A layout is never guessed, so none of them degrades."""
 
-import os
 from collections.abc import Iterable
 from typing import Any, cast
 
-from tileplan._kernel_calls import DeviceRef
+from tileplan._kernel_calls import DeviceRef, device_or_default
 from tileplan._model_files import model_files
 from tileplan._planner import Planner
 from tileplan.errors import at_least_one
@@ -97,7 +96,5 @@ class ModelCalls:
         fields = {name: getattr(deployment, name) for name in deployment.__dataclass_fields__}
         fields |= _checked(**{name: fields[name] for name in _COUNTS})
         fields |= model_files(fields.pop("model"))
-        fields["device"] = (
-            deployment.device or self._device or os.environ.get("TILEPLAN_DEVICE") or None
-        )
+        fields["device"] = device_or_default(deployment.device, self._device)
         return fields

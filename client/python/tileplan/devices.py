@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -46,9 +47,9 @@ class Device:
         if is_nvidia:
             arch = f"sm{gpu.major}{gpu.minor}"
         lds_property = "shared_memory_per_" + ("multiprocessor" if is_nvidia else "block")
-        counts_pairs = arch.startswith(("gfx11", "gfx120")) and (
-            os.environ.get("GPU_ENABLE_WGP_MODE") not in ("0", "false")
-        )
+        # HIP reads its flags so: on for "true" and for any number but 0.
+        pair_mode = re.match(r"true$|\s*[+-]?0*[1-9]", os.environ.get("GPU_ENABLE_WGP_MODE", "1"))
+        counts_pairs = arch.startswith(("gfx11", "gfx120")) and pair_mode
         return cls(
             name=gpu.name,
             arch=arch,

@@ -26,7 +26,7 @@ class AiterTuner:
 @dataclass(frozen=True, slots=True)
 class OmittedGemm:
     name: str
-    reason: str
+    message: str
 
 
 @dataclass(frozen=True, slots=True)

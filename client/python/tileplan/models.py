@@ -113,7 +113,7 @@ class ModelGemm:
     phase: str | None
     backend: str
     takes_config: bool
-    config_path: str
+    config_note: str
     time_basis: str
     picks: tuple[GemmPick, ...]
 
@@ -209,7 +209,7 @@ class LegalLayout:
     spans_nodes: bool
     weight_bytes: int
     padding_bytes: int
-    kv_token_count: int | None
+    total_kv_token_count: int | None
     decode: StepCost
     prefill: StepCost
     launch: Launch

@@ -2,9 +2,8 @@
 // tileplan/v1/*.proto document.
 //
 //   tileplan::Client client;
-//   absl::StatusOr<tileplan::KernelTable> table =
-//   client.PlanKernelTable(request); if (table.ok())
-//   Launch(*table->Lookup(token_count).config);
+//   const auto table = client.PlanKernelTable(request);
+//   if (table.ok()) Launch(*table->Lookup(token_count).config);
 
 #ifndef TILEPLAN_CLIENT_H_
 #define TILEPLAN_CLIENT_H_

@@ -16,7 +16,7 @@ _PLANNING_FLAGS = (
     *("dense", "moe", "preset", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
     *("server", "device", "cu_count", "triton_version", "write_list", "bundle"),
 )
-_TIMING_FLAGS = ("output", "kernels", "timeout_s", "retry_failed")
+_TIMING_FLAGS = ("output", "engine", "timeout_s", "retry_failed")
 _EXAMPLES = """examples:
   %(prog)s --dense 4096x4096 --tokens 1,16,256
   %(prog)s --moe 256x7168 --experts 256 --experts-per-token 8 --dtype fp8 --scale-block 128
@@ -76,7 +76,11 @@ def _parser(prog: str) -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("timing").add_argument
     add("--output", type=Path, metavar="FILE", help="the CSV to add to; default: timings.csv")
-    add("--kernels", choices=(*ENGINES, OWN_KERNELS), help="default: the first that is installed")
+    add(
+        "--engine",
+        choices=(*ENGINES, OWN_KERNELS),
+        help="whose kernels; default: the first installed",
+    )
     add("--timeout-s", type=_count, metavar="S", help="for each config; default: 300")
     add("--retry-failed", action="store_true", help="try again what the CSV records as failed")
     return parser

@@ -64,7 +64,7 @@ def _write(plan: Plan, args: argparse.Namespace) -> None:
 
 def _time(plan: Plan, args: argparse.Namespace) -> None:
     started = time.monotonic()
-    with closing(Worker(functools.partial(open_bench, args.kernels), args.timeout_s)) as worker:
+    with closing(Worker(functools.partial(open_bench, args.engine), args.timeout_s)) as worker:
         machine = worker.machine
         for doubt in machine.check(plan.target):
             print(f"tileplan.tune: warning: {doubt}", file=sys.stderr)

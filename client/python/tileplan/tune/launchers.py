@@ -181,5 +181,5 @@ def load_launcher(kernels: str) -> OwnLauncher:
     except Exception as error:
         raise TuneError(
             f"cannot load {kernels}'s kernels ({type(error).__name__}: {error}); "
-            f"--kernels {OWN_KERNELS} times ours instead"
+            f"--engine {OWN_KERNELS} times ours instead"
         ) from error
