@@ -95,39 +95,47 @@ def python():
     import torch
     import upstream
 
-    def microseconds_each(work):
+    def microseconds_each(work, shapes):
         start = time.perf_counter()
-        count = len(work())
-        return 1e6 * (time.perf_counter() - start) / count
+        work(shapes)
+        return 1e6 * (time.perf_counter() - start) / len(shapes)
 
     def compare(name, ours):
-        times = [(microseconds_each(ours), microseconds_each(theirs)) for _ in range(ROUNDS)]
+        times = [[microseconds_each(side, shapes) for side in (ours, theirs)] for shapes in rounds]
         medians = map(statistics.median, zip(*times, strict=True))
         show(name, *medians, statistics.median(b / a for a, b in times))
 
     workload = [row for row in vectors("workload.csv") if row["device"] == "mi300x"][:1000]
-    shapes = [tuple(int(row[side]) for side in "mnk") for row in workload]
+    # Each round has more tokens than the last, so that no cache has seen its problems.
+    rounds = [
+        [(int(row["m"]) + more, int(row["n"]), int(row["k"])) for row in workload]
+        for more in range(ROUNDS)
+    ]
     upstream.use_device("mi300x")
     configs = upstream.pow2_configs()
     rest = [torch.bfloat16] * 3 + [upstream.GPU]
 
-    def theirs():
+    def theirs(shapes):
         return [
             upstream.OrigamiMatmulSelector(configs, *shape, *rest).macrotile_m for shape in shapes
         ]
 
-    def batch():
-        shapes.append(shapes.pop(0))  # So that no cache has seen the request.
+    def batch(shapes):
         rankings = client.select_kernels([tileplan.Problem(*shape) for shape in shapes])
         return [ranking.best.config for ranking in rankings]
 
+    def look_up(shapes):
+        return [table.lookup(shape[0]) for table, shape in zip(own_tables, shapes, strict=True)]
+
     with Server() as running, tileplan.Client(running.address, device="mi300x") as client:
-        weights = {shape[1:] for shape in shapes}
-        tables = {w: client.plan_kernel_table(tileplan.Problem(16384, *w)) for w in weights}
+        weights = {shape[1:] for shape in rounds[0]}
+        tables = {
+            w: client.plan_kernel_table(tileplan.Problem(16384 + ROUNDS, *w)) for w in weights
+        }
+        own_tables = [tables[shape[1:]] for shape in rounds[0]]  # As each layer would keep its own.
         compare("python batch", batch)
-        assert batch() == [tables[shape[1:]].lookup(shape[0]).config for shape in shapes]
-    lookups = [(tables[shape[1:]], shape[0]) for shape in shapes]
-    compare("python lookup", lambda: [table.lookup(m) for table, m in lookups])
+        assert batch(rounds[0]) == [entry.config for entry in look_up(rounds[0])]
+    compare("python lookup", look_up)
 
 
 def load():

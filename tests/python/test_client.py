@@ -1,5 +1,6 @@
 """tileplan.Client: arguments, errors and the cache."""
 
+import dataclasses
 import inspect
 import pickle
 import re
@@ -43,6 +44,28 @@ def test_results_are_plain_python(client):
     sharded = client.plan_sharded_gemm(Problem(32, 5, 64), 4, "n", uneven_policy="chunk")
     assert [shard.local_gemm_index for shard in sharded.shards] == [0, 0, 1, None]
     assert sharded.collective == "all_gather"
+
+
+def test_problems_and_results_are_frozen_dataclasses(client):
+    for value in [GEMM, client.select_kernel(GEMM), client.select_kernels([GEMM])[0]]:
+        first = dataclasses.fields(value)[0].name
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            setattr(value, first, 1)
+        assert dataclasses.replace(value) == pickle.loads(pickle.dumps(value)) == value
+        assert hash(dataclasses.replace(value)) == hash(value)
+    assert Problem(k=8192, n=1280, m=32, a_dtype="bf16") == GEMM
+    with pytest.raises(TypeError, match="missing 1 required positional argument: 'k'"):
+        Problem(1, 2)
+
+
+def test_a_batch_may_mix_the_forms_of_a_problem(client):
+    class Decode(Problem):
+        pass
+
+    forms = [GEMM, Decode(32, 1280, 8192), dataclasses.asdict(GEMM), GEMM]
+    assert set(client.select_kernels(forms)) == {client.select_kernels([GEMM])[0]}
+    with pytest.raises(tileplan.InvalidArgumentError, match="a Problem has no field 'rows'"):
+        client.select_kernels([GEMM, {"rows": 1}])
 
 
 @pytest.mark.parametrize(

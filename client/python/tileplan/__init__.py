@@ -9,8 +9,8 @@ from tileplan.client import Client, default_client, set_default_client
 from tileplan.devices import Device, DeviceList, ServerInfo
 from tileplan.errors import (
     DegradedWarning,
-    Error,
     InvalidArgumentError,
+    ItemError,
     LimitError,
     PreconditionError,
     TileplanError,
@@ -33,7 +33,7 @@ from tileplan.kernels import (
 from tileplan.layouts import ComposePlan, PadPlan, Shard, ShardPlan, VocabPlan
 from tileplan.models import Deployment, LayoutSearch, ModelPlan, ParallelLayout
 from tileplan.table import KernelTable, TableRow
-from tileplan.tenstorrent import CoreGrid, MatmulPlan, ProgramConfig
+from tileplan.tenstorrent import CoreGrid, CoreRangePlan, MatmulPlan, ProgramConfig
 
 __all__ = [
     "Access",
@@ -42,12 +42,13 @@ __all__ = [
     "ComposePlan",
     "ConfigExport",
     "CoreGrid",
+    "CoreRangePlan",
     "DegradedWarning",
     "Deployment",
     "Device",
     "DeviceList",
-    "Error",
     "InvalidArgumentError",
+    "ItemError",
     "KernelConfig",
     "KernelTable",
     "LayoutSearch",

@@ -11,12 +11,20 @@ class Method(NamedTuple):
     response: Any
 
 
+# A batch has few distinct values in these fields. They are read as bytes, which on the wire is the
+# same, so that each is decoded once.
+RECURRING = {
+    "tileplan.v1.Choice.config": "KernelConfig",
+    "tileplan.v1.Choice.schedule": "Schedule",
+    "tileplan.v1.Ranking.engine_default": "KernelConfig",
+}
+
 # Before 4.25, Protobuf crashes on a message whose class has been collected.
-_classes: list[Any] = []
+_classes: dict[str, Any] = {}
 
 
 @functools.cache
-def _load() -> tuple[dict[str, Method], Any]:
+def _load() -> dict[str, Method]:
     from google.protobuf import descriptor_pb2, descriptor_pool
     from google.protobuf.message_factory import GetMessageClass
 
@@ -24,11 +32,12 @@ def _load() -> tuple[dict[str, Method], Any]:
     pool: Any = descriptor_pool.DescriptorPool()
     methods = {}
     for file in descriptor_pb2.FileDescriptorSet.FromString(compiled).file:
+        _leave_recurring_as_bytes(file)
         added = pool.AddSerializedFile(file.SerializeToString())
         messages = list(added.message_types_by_name.values())
         for message in messages:
             messages.extend(message.nested_types)
-            _classes.append(GetMessageClass(message))
+            _classes[message.full_name] = GetMessageClass(message)
         for service in added.services_by_name.values():
             for each in service.methods:
                 methods[each.name] = Method(
@@ -36,15 +45,24 @@ def _load() -> tuple[dict[str, Method], Any]:
                     GetMessageClass(each.input_type),
                     GetMessageClass(each.output_type),
                 )
-    return methods, GetMessageClass(pool.FindMessageTypeByName("tileplan.v1.Error"))
+    return methods
+
+
+def _leave_recurring_as_bytes(file: Any) -> None:
+    for message in file.message_type:
+        for field in message.field:
+            if f"{file.package}.{message.name}.{field.name}" in RECURRING:
+                field.type = field.TYPE_BYTES
+                field.ClearField("type_name")
 
 
 def method(name: str) -> Method:
-    return _load()[0][name]
+    return _load()[name]
 
 
-def error_class() -> Any:
-    return _load()[1]
+def message_class(name: str) -> Any:
+    _load()
+    return _classes[f"tileplan.v1.{name}"]
 
 
 def is_repeated(field: Any) -> bool:

@@ -1,17 +1,28 @@
 """Turns a response into the package's result types, whose fields have the API's names."""
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any
 
-from tileplan import _api, devices, errors, exports, kernels, layouts, models, table, tenstorrent
+from tileplan import (
+    _api,
+    _generate,
+    devices,
+    errors,
+    exports,
+    kernels,
+    layouts,
+    models,
+    table,
+    tenstorrent,
+)
 
 Decoder = Callable[[Any], Any]
 
 # A message is decoded as the class of its own name in one of these, or else as listed below.
-_MODULES = (devices, errors, exports, kernels, layouts, models, table, tenstorrent)
+_MODULES = (devices, exports, kernels, layouts, models, table, tenstorrent)
 _RESPONSES = {
+    "Error": errors.ItemError,
     "GetServerInfoResponse": devices.ServerInfo,
     "ListDevicesResponse": devices.DeviceList,
     "SelectKernelsResponse": kernels.Rankings,
@@ -31,8 +42,6 @@ _RESPONSES = {
 }
 # On the wire, 0 stands for unset in these.
 _UNSET_KNOBS = {"num_warps", "num_stages", "split_k", "group_size_m", "kpack"}
-# A batch has few distinct ones of these, and results are immutable, so they are shared.
-_RECURRING = {"KernelConfig", "Schedule"}
 _MOST_REMEMBERED = 2048
 _UNWRAPPED: dict[str, Decoder] = {
     "Placement": lambda placement: placement.shard_dim if placement.HasField("shard_dim") else None,
@@ -52,44 +61,51 @@ def _decoder(descriptor: Any) -> Decoder:
     result_type: Any = _RESPONSES.get(descriptor.name) or next(
         getattr(module, descriptor.name) for module in _MODULES if hasattr(module, descriptor.name)
     )
-    getters = {field.name: _getter(field) for field in descriptor.fields}
-    # By position, which is quicker. The type's own fields come after the API's.
-    ordered = [getters[name] for name in result_type.__match_args__[: len(getters)]]
-
-    def decode_fields(message: Any) -> Any:
-        return result_type(*[get(message) for get in ordered])
-
-    return _remembering(decode_fields) if descriptor.name in _RECURRING else decode_fields
-
-
-def _remembering(decode_new: Decoder) -> Decoder:
-    known: dict[bytes, Any] = {}
-
-    def decode_once(message: Any) -> Any:
-        key = message.SerializeToString()
-        if (result := known.get(key)) is None:
-            if len(known) >= _MOST_REMEMBERED:
-                known.clear()
-            result = known[key] = decode_new(message)
-        return result
-
-    return decode_once
+    names: dict[str, Any] = {"result_type": result_type}
+    values = {field.name: _expression(field, names) for field in descriptor.fields}
+    if set(getattr(result_type, "__slots__", ())) == set(values):
+        names["twin"] = _generate.thawed(result_type)
+        lines = ["result = twin()", *(f"result.{name} = {value}" for name, value in values.items())]
+        lines += ["result.__class__ = result_type", "return result"]
+    else:
+        arguments = ", ".join(f"{name}={value}" for name, value in values.items())
+        lines = [f"return result_type({arguments})"]
+    return _generate.function(f"decode_{descriptor.name}(message)", lines, names)
 
 
-def _getter(field: Any) -> Decoder:
-    name = field.name
-    get = operator.attrgetter(name)
+def _expression(field: Any, names: dict[str, Any]) -> str:
+    """Python that reads a field of `message`. What it calls is added to `names`."""
+    value, helper = f"message.{field.name}", f"convert_{field.name}"
+    if field.full_name in _api.RECURRING:
+        names[helper] = _Remembered(_api.message_class(_api.RECURRING[field.full_name]))
+        return f"{helper}[{value}]"
     if field.enum_type:
-        names = _api.short_names(field.enum_type)
-        return lambda message: names.get(get(message))
+        names[helper] = _api.short_names(field.enum_type).get
+        return f"{helper}({value})"
+    if field.containing_type.name == "KernelConfig" and field.name in _UNSET_KNOBS:
+        return f"{value} or None"
     if field.message_type and field.message_type.name == "Term":
-        return lambda message: {term.name: term.value for term in get(message)}
-    convert = _decoder(field.message_type) if field.message_type else lambda value: value
+        return f"{{term.name: term.value for term in {value}}}"
+    if field.message_type:
+        names[helper] = _decoder(field.message_type)
     if _api.is_repeated(field):
         # A slice is a list, which is quicker to go through.
-        return lambda message: tuple(map(convert, get(message)[:]))
-    if field.containing_type.name == "KernelConfig" and name in _UNSET_KNOBS:
-        return lambda message: get(message) or None
-    if field.has_presence:
-        return lambda message: convert(get(message)) if message.HasField(name) else None
-    return get
+        items = f"map({helper}, items[:])" if field.message_type else "items[:]"
+        return f"tuple({items}) if (items := {value}) else ()"
+    if field.message_type:
+        value = f"{helper}({value})"
+    return f"{value} if message.HasField({field.name!r}) else None" if field.has_presence else value
+
+
+class _Remembered(dict[bytes, Any]):
+    """Results by their bytes. They are immutable, so they can be shared."""
+
+    def __init__(self, message_class: Any) -> None:
+        self._parse = message_class.FromString
+        self._decode = _decoder(message_class.DESCRIPTOR)
+
+    def __missing__(self, encoded: bytes) -> Any:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        result = self[encoded] = self._decode(self._parse(encoded)) if encoded else None
+        return result

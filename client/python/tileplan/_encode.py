@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from tileplan import _api
+from tileplan import _api, _generate
 from tileplan.errors import InvalidArgumentError, invalid
 
 Setter = Callable[[Any, Any], None]
@@ -34,10 +34,11 @@ def _fill(message: Any, value: Any) -> None:
         value = shorthand(value)
     items: Iterable[tuple[str, Any]]
     if isinstance(value, dict):
+        _check_names(message.DESCRIPTOR, value)
         items = value.items()
-    elif dataclass := _fields_of(value.__class__):
-        names, get_all = dataclass
-        items = zip(names, get_all(value), strict=False)
+    elif (copy := _copier(message.DESCRIPTOR, value.__class__)) is not _fill:
+        copy(message, value)
+        return
     else:
         value = list(value)
         if len(value) > len(setters):
@@ -53,12 +54,33 @@ def _fill(message: Any, value: Any) -> None:
 
 
 @functools.cache
-def _fields_of(kind: type) -> tuple[list[str], Callable[[Any], Any]] | None:
-    """A dataclass's names, and what reads them all at once."""
-    if not dataclasses.is_dataclass(kind):
-        return None
-    names = [field.name for field in dataclasses.fields(kind)]
-    return names, operator.attrgetter(*names, "__class__")  # The extra one makes it always a tuple.
+def _copier(descriptor: Any, record: Any) -> Setter:
+    """What fills a message from one class of value. For a dataclass, _fill's loop written out."""
+    if not dataclasses.is_dataclass(record):
+        return _fill
+    given = [field.name for field in dataclasses.fields(record)]
+    _check_names(descriptor, given)
+    names: dict[str, Any] = {"located": _located}
+    lines = []
+    for name in given:
+        field = descriptor.fields_by_name[name]
+        if field.message_type or _api.is_repeated(field):
+            names[f"set_{name}"], statement = _setter(field), f"set_{name}(message, item)"
+        else:
+            names[f"to_{name}"], statement = _converter(field), f"message.{name} = to_{name}(item)"
+        lines += [
+            f"if (item := value.{name}) is not None:",
+            f"    try: {statement}",
+            "    except (TypeError, ValueError) as error:",
+            f"        raise located({name!r}, item, error) from None",
+        ]
+    return _generate.function(f"copy_{descriptor.name}(message, value)", lines, names)
+
+
+def _check_names(descriptor: Any, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in descriptor.fields_by_name:
+            raise ValueError(f"a {descriptor.name} has no field {name!r}")
 
 
 def _located(step: str, value: Any, error: Exception) -> InvalidArgumentError:
@@ -86,12 +108,17 @@ def _setter(field: Any) -> Setter:
 
     def set_list(message: Any, values: Any) -> None:
         children = getattr(message, name)
+        add = children.add if field.message_type else None
+        record = None
         for index, value in enumerate(values):
             try:
-                if field.message_type:
-                    _fill(children.add(), value)
-                else:
+                if add is None:
                     children.append(convert(value))
+                    continue
+                if value.__class__ is not record:
+                    record = value.__class__
+                    copy = _copier(field.message_type, record)
+                copy(add(), value)
             except (TypeError, ValueError) as error:
                 raise _located(f"[{index}]", value, error) from None
 

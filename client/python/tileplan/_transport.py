@@ -14,8 +14,8 @@ from tileplan.errors import (
     CANCELLED,
     UNAUTHENTICATED,
     UNAVAILABLE,
-    Error,
     InvalidArgumentError,
+    ItemError,
     UnavailableError,
 )
 
@@ -87,7 +87,7 @@ class Transport:
         try:
             reply = self._attempt(path, request, self._timeout_s)
             give_up = time.monotonic() + retry_s
-            while isinstance(reply, Error):
+            while isinstance(reply, ItemError):
                 left_s = give_up - time.monotonic()
                 if reply.code != UNAVAILABLE or left_s <= 0:
                     raise reply.exception()
@@ -110,7 +110,7 @@ class Transport:
             reply = self._attempt(path, b"", min(self._timeout_s, _GLANCE_TIMEOUT_S))
         except UnavailableError:
             return None
-        return None if isinstance(reply, Error) else reply
+        return None if isinstance(reply, ItemError) else reply
 
     def close(self) -> None:
         with _fork.lock():
@@ -125,20 +125,22 @@ class Transport:
             raise copy.copy(outage)
         return outage is not None
 
-    def _attempt(self, path: str, request: bytes, timeout_s: float) -> bytes | Error:
+    def _attempt(self, path: str, request: bytes, timeout_s: float) -> bytes | ItemError:
         deadline = time.monotonic() + timeout_s
         while True:
             try:
                 reply = self._send(path, request, max(0, deadline - time.monotonic()))
             except _Interrupted:
                 continue
-            if not (isinstance(reply, Error) and isinstance(reply.exception(), UnavailableError)):
+            if not (
+                isinstance(reply, ItemError) and isinstance(reply.exception(), UnavailableError)
+            ):
                 self._outage = None
             elif self._private:
                 self.close()  # The next attempt starts another server, if this one has died.
             return reply
 
-    def _send(self, path: str, request: bytes, timeout_s: float) -> bytes | Error:
+    def _send(self, path: str, request: bytes, timeout_s: float) -> bytes | ItemError:
         with _fork.inside_grpc():
             import grpc
 
@@ -177,19 +179,19 @@ class Transport:
                 self._credentials = credentials
                 self.close()
 
-    def _error_of(self, failure: Any) -> Error:
+    def _error_of(self, failure: Any) -> ItemError:
         if isinstance(failure, ValueError):  # What a closed channel raises.
-            return Error(UNAVAILABLE, f"no answer from {self._address}: {failure}")
+            return ItemError(UNAVAILABLE, f"no answer from {self._address}: {failure}")
         if detail := dict(failure.trailing_metadata() or ()).get("tileplan-error-bin"):
-            error = _api.error_class().FromString(detail)
-            return Error(error.code, error.message, error.reason, error.field)
+            error = _api.message_class("Error").FromString(detail)
+            return ItemError(error.code, error.message, error.reason, error.field)
         code = failure.code().value[0]
         # We did not cancel, so that code means a server that was shutting down.
-        error = Error(UNAVAILABLE if code == CANCELLED else code, failure.details())
+        error = ItemError(UNAVAILABLE if code == CANCELLED else code, failure.details())
         if not isinstance(error.exception(), UnavailableError):
             return error
         hint = self._hint() if _HUNG_UP.search(error.message) else ""
-        return Error(error.code, f"no answer from {self._address}: {error.message}{hint}")
+        return ItemError(error.code, f"no answer from {self._address}: {error.message}{hint}")
 
     def _hint(self) -> str:
         if self._credentials and self._credentials.use_tls:

@@ -53,7 +53,7 @@ _BY_CODE = {
 
 
 @dataclass(frozen=True, slots=True)
-class Error:
+class ItemError:
     """Why one item of a batch failed."""
 
     code: int

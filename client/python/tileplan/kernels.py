@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tileplan._generate import quick_init
 from tileplan.devices import Device
-from tileplan.errors import Error
+from tileplan.errors import ItemError
 
 
 class Mnk(NamedTuple):
@@ -17,6 +18,7 @@ class Mnk(NamedTuple):
     k: int
 
 
+@quick_init
 @dataclass(frozen=True, slots=True)
 class Problem:
     """A GEMM. A dtype is a name, or a torch or NumPy dtype. A major is "k" or "mn"."""
@@ -129,7 +131,7 @@ class Rejection:
 @dataclass(frozen=True, slots=True)
 class Ranking:
     choices: tuple[Choice, ...]
-    error: Error | None = None
+    error: ItemError | None = None
     cost_model: str | None = None
     instruction_dtype: str = ""
     rejections: tuple[Rejection, ...] = ()
@@ -179,7 +181,7 @@ class ScheduleItem:
 @dataclass(frozen=True, slots=True)
 class ScheduleResult:
     schedule: Schedule | None
-    error: Error | None
+    error: ItemError | None
 
     def value(self) -> Schedule:
         """The schedule. Raises the item's error, if it has one."""
