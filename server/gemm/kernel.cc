@@ -1,7 +1,7 @@
 #include "server/gemm/kernel.h"
 
 #include <iterator>
-#include <vector>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -60,10 +60,10 @@ absl::InlinedVector<Launch, 2> LaunchesOf(Kernel kernel,
 absl::StatusOr<TritonVersion> ParseTritonVersion(absl::string_view text) {
   TritonVersion version;
   if (text.empty()) return version;
-  const std::vector<absl::string_view> parts =
-      absl::StrSplit(text, absl::MaxSplits('.', 2));
-  if (parts.size() >= 2 && absl::SimpleAtoi(parts[0], &version.major_number) &&
-      absl::SimpleAtoi(parts[1], &version.minor_number) &&
+  const std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(text, '.');
+  if (absl::SimpleAtoi(parts.first, &version.major_number) &&
+      absl::SimpleAtoi(parts.second, &version.minor_number) &&
       version.major_number > 0 && version.minor_number >= 0) {
     return version;
   }

@@ -9,6 +9,7 @@
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "grpcpp/create_channel.h"
 #include "server/base/arithmetic.h"
+#include "server/rpc/scratch_arena.h"
 #include "tests/bench/rows.h"
 #include "tileplan/v1/kernel.grpc.pb.h"
 
@@ -38,7 +39,8 @@ class Caller {
   }
 
   double SelectUs(const v1::SelectKernelsRequest& request) {
-    v1::SelectKernelsResponse response;
+    ScratchArena arena;  // So that the client's own share is small.
+    auto& response = arena.New<v1::SelectKernelsResponse>();
     return Timed([&] {
       grpc::ClientContext context;
       const grpc::Status status =
