@@ -14,6 +14,7 @@
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 #include "server/base/error.h"
+#include "server/base/heap.h"
 #include "server/daemon/drain.h"
 #include "server/daemon/file_watcher.h"
 #include "server/daemon/health.h"
@@ -260,6 +261,7 @@ class Daemon {
 absl::Status RunDaemon(const DaemonOptions& options) {
   CaptureLibraryLogs();
   RaiseOpenFileLimit();
+  KeepFreedMemory();
   TILEPLAN_ASSIGN_OR_RETURN(
       std::optional<Device> given_device,
       DeviceFromFlags(options.device_name, options.device_file));

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
+#include "server/base/heap.h"
 #include "tests/bench/rows.h"
 
 namespace tileplan::bench {
@@ -65,6 +66,7 @@ double Quantile(std::vector<double> values, double share) {
 
 int main(int argc, char** argv) {
   namespace bench = tileplan::bench;
+  tileplan::KeepFreedMemory();  // As the server does.
   const std::vector<std::string> words(argv + 1, argv + argc);
   const std::string& group = words.at(0);
   bench::is_counting = group == "count";
