@@ -1,5 +1,5 @@
-// Calls to real servers on loopback. No two requests are equal, so no cache
-// helps.
+// Calls to real servers on loopback. Unless a row says so, no two requests are
+// equal, so no cache helps.
 
 #include <atomic>
 #include <ctime>
@@ -95,14 +95,16 @@ v1::SelectKernelsRequest OneProblem(const std::vector<Case>& cases,
   return request;
 }
 
+constexpr size_t kCalls = 10000;
+
 // A selection and an empty call by turns, and their times at one quantile.
 void CompareWithEmpty(const std::string& name, Caller& caller,
-                      const std::vector<Case>& cases, double quantile) {
-  constexpr size_t kCalls = 10000;
+                      const std::vector<Case>& cases, double quantile,
+                      size_t distinct_count = kCalls) {
   std::vector<double> select_us(kCalls);
   std::vector<double> empty_us(kCalls);
   for (size_t i = 0; i < kCalls; ++i) {
-    select_us[i] = caller.SelectUs(OneProblem(cases, i));
+    select_us[i] = caller.SelectUs(OneProblem(cases, i % distinct_count));
     empty_us[i] = caller.EmptyUs();
   }
   const double ours = Quantile(select_us, quantile);
@@ -133,6 +135,7 @@ void ServerRows(const std::string& address, int pid) {
   };
   Compare("server cpu", std::ssize(cases), ours, PeerPicks(cases));
   CompareWithEmpty("one call", caller, cases, 0.5);
+  CompareWithEmpty("one call, cached", caller, cases, 0.5, 1);
 }
 
 void ThreadRow(const std::string& one_thread, const std::string& two_threads) {
@@ -146,6 +149,22 @@ void ThreadRow(const std::string& one_thread, const std::string& two_threads) {
     };
   };
   Compare("threads", 1, side(two_threads), side(one_thread));
+
+  // What the machine gives to two threads that share no work and need no RPC.
+  const std::vector<Case> dense = Workload(DenseSet());
+  const auto pick_all = [&] {
+    for (int pass = 0; pass < 2; ++pass) {
+      for (const Case& each : dense)
+        each.set->RankBest(each.problem.shape, 1).IgnoreError();
+    }
+  };
+  const auto together = [&] {
+    const std::jthread other(pick_all);
+    pick_all();
+  };
+  Compare(
+      "threads, ceiling", 1, [&] { return Timed(together); },
+      [&] { return Timed(pick_all) + Timed(pick_all); });
 }
 
 void FloodRow(const std::string& address) {
