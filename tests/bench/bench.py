@@ -14,7 +14,7 @@ from harness import BUILD, Server, vectors
 import tileplan
 
 PROGRAM = BUILD / "tests/bench/bench-rows"
-ROUNDS = 9
+ROUNDS = 21
 # The work, what it is compared with, and the ratio to reach.
 ROWS = {
     "pick": ("Origami pick, pow2", "upstream's C++", ">= 50"),
@@ -31,7 +31,7 @@ ROWS = {
     "one call": ("One SelectKernels call, median", "an empty RPC", "<= 1.1"),
     "one call, cached": ("  from the cache, for the floor", "an empty RPC", ""),
     "threads": ("A large batch on two threads", "one thread", ">= 1.8"),
-    "threads, ceiling": ("  bare picks, for the ceiling", "one thread", ""),
+    "threads, rpc": ("  with the client and network", "one thread", ""),
     "flood": ("One call in a flood, p99", "an empty RPC in it", "<= 2"),
     "python batch": ("Each of 1,000 from Python", "upstream's Python", ">= 10"),
     "python lookup": ("A table lookup in Python", "upstream's Python", ">= 100"),

@@ -22,7 +22,7 @@ namespace tileplan::bench {
 
 void Compare(const std::string& name, int64_t items, const Side& ours,
              const Side& theirs) {
-  constexpr int kRounds = 9;
+  constexpr int kRounds = 21;
   ours();  // Warms up.
   if (is_counting) {
     EndOfSide();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "server/base/work_budget.h"
 #include "server/gemm/origami/ranking.h"
 #include "server/gemm/selector.h"
 #include "tileplan/v1/kernel.pb.h"
@@ -57,7 +58,8 @@ std::vector<v1::SelectKernelsRequest> Batches(const std::vector<Case>& cases,
 void AddCandidates(const CandidateSet& candidates, v1::Selection& selection);
 
 // A request's handler, with its decoding and encoding, in this process.
-std::string Answer(absl::string_view method, const std::string& request);
+std::string Answer(absl::string_view method, const std::string& request,
+                   Helpers* helpers = nullptr);
 
 void SelectionRows();
 void ScalingRows();

@@ -10,6 +10,7 @@
 #include "grpcpp/create_channel.h"
 #include "server/base/arithmetic.h"
 #include "server/rpc/scratch_arena.h"
+#include "server/serving/worker_pool.h"
 #include "tests/bench/rows.h"
 #include "tileplan/v1/kernel.grpc.pb.h"
 
@@ -140,31 +141,26 @@ void ServerRows(const std::string& address, int pid) {
 
 void ThreadRow(const std::string& one_thread, const std::string& two_threads) {
   const std::vector<Case> cases = Workload(CandidateSet::Pow2());
-  const auto side = [&](const std::string& address) {
-    return [&cases, caller = std::make_shared<Caller>(address),
-            round = 0]() mutable {
-      v1::SelectKernelsRequest batch = Batches(cases, 4096, round++)[0];
-      AddCandidates(DenseSet(), *batch.mutable_selection());
-      return caller->SelectUs(batch);
+  int round = 0;
+  const auto next_batch = [&] {
+    v1::SelectKernelsRequest batch = Batches(cases, 4096, round++)[0];
+    AddCandidates(DenseSet(), *batch.mutable_selection());
+    return batch;
+  };
+  const auto in_process = [&](Helpers* helpers) {
+    return [&, helpers] {
+      const std::string request = next_batch().SerializeAsString();
+      return Timed([&] { Answer("SelectKernels", request, helpers); });
     };
   };
-  Compare("threads", 1, side(two_threads), side(one_thread));
-
-  // What the machine gives to two threads that share no work and need no RPC.
-  const std::vector<Case> dense = Workload(DenseSet());
-  const auto pick_all = [&] {
-    for (int pass = 0; pass < 2; ++pass) {
-      for (const Case& each : dense)
-        each.set->RankBest(each.problem.shape, 1).IgnoreError();
-    }
+  const auto over_rpc = [&](const std::string& address) {
+    return [&, caller = std::make_shared<Caller>(address)] {
+      return caller->SelectUs(next_batch());
+    };
   };
-  const auto together = [&] {
-    const std::jthread other(pick_all);
-    pick_all();
-  };
-  Compare(
-      "threads, ceiling", 1, [&] { return Timed(together); },
-      [&] { return Timed(pick_all) + Timed(pick_all); });
+  WorkerPool second_thread(1);
+  Compare("threads", 1, in_process(&second_thread), in_process(nullptr));
+  Compare("threads, rpc", 1, over_rpc(two_threads), over_rpc(one_thread));
 }
 
 void FloodRow(const std::string& address) {

@@ -85,11 +85,12 @@ void AddCandidates(const CandidateSet& candidates, v1::Selection& selection) {
   }
 }
 
-std::string Answer(absl::string_view method, const std::string& request) {
+std::string Answer(absl::string_view method, const std::string& request,
+                   Helpers* helpers) {
   static auto* const kModels = new Models;
   static const auto* const kDevices = new DeviceCatalog(std::nullopt, {});
   const Limits limits;
-  WorkBudget budget(limits.max_work_units);
+  WorkBudget budget(limits.max_work_units, nullptr, helpers);
   Call call = {*kDevices, *kModels, limits, "", budget};
   return std::ranges::find(AllMethods(), method, &Method::name)
       ->answer(call, request)
