@@ -61,7 +61,10 @@ def function_answers(module, selector):
         )
         for strategy in module.grid_selection_t:
             if strategy.name != "analytical":  # It can crash upstream.
-                answers.append(module.select_grid_size(problem, hardware, config, strategy, 0))
+                for cus in (hardware.N_CU, hardware.N_CU // 2):
+                    answers.append(
+                        module.select_grid_size(problem, hardware, config, strategy, cus)
+                    )
                 answers.append(module.select_reduction(problem, hardware, config, strategy).value)
     return answers
 
@@ -73,6 +76,19 @@ def test_the_functions_agree(device):
         ours, theirs = both(*arguments, **options)
         wanted = pytest.approx(function_answers(origami, theirs), rel=1e-9)
         assert function_answers(tileplan.origami, ours) == wanted, (arguments, options)
+
+
+def test_no_limit_on_cus_means_all_of_them(client):
+    upstream.use_device("mi300x")
+    ours, theirs = both(7130, 6656, 512, *[torch.int8] * 3)
+
+    def grids(module, selector, max_cus):
+        given = selector._problem, selector._hardware
+        strategy = module.grid_selection_t.k_split_aware
+        return [module.select_grid_size(*given, c, strategy, max_cus) for c in selector._configs]
+
+    assert grids(tileplan.origami, ours, 0) == grids(origami, theirs, 304)
+    assert max(grids(origami, theirs, 0)) > 304
 
 
 def test_at_decode_sizes_inferred_hints_predict_a_faster_pick(client):
