@@ -1,5 +1,6 @@
 """The pick for every M, read with no call."""
 
+from array import array
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -38,7 +39,10 @@ class KernelTable:
     device: Device | None = None
     constants: str = ""
     evidence: str | None = None
-    _limits: list[int] = field(init=False, repr=False, compare=False, default_factory=list)
+    # Packed, since searching a list misses the processor's cache at each integer.
+    _limits: "array[int]" = field(
+        init=False, repr=False, compare=False, default_factory=lambda: array("q")
+    )
     _rows: list[TableRow] = field(init=False, repr=False, compare=False, default_factory=list)
 
     def __post_init__(self) -> None:
