@@ -96,7 +96,8 @@ struct Exporter {
       if (Has(path)) continue;
       out.files.push_back({std::move(path), content,
                            is_experts ? FileKind::kExperts : FileKind::kDense,
-                           ranges->basis, ranges->predicted_loss});
+                           ranges->basis, ranges->predicted_loss,
+                           gemm.problem});
     }
     if (is_experts) {
       out.folder_variable = FolderVariable(target.engine);

@@ -20,6 +20,7 @@ struct File {
   // For the record, in a file of configs.
   Basis basis;
   double predicted_loss = 0;
+  Problem problem;  // Its M means nothing.
 };
 
 // A GEMM that no file reaches.

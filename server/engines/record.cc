@@ -14,6 +14,22 @@ std::string RecordText(const Record& record) {
   return record.dump(2, ' ', false, Record::error_handler_t::replace) + "\n";
 }
 
+// A file's name leaves out much of this, and timing the file needs it all. The
+// keys are those of the API's Problem.
+Record Describe(const Problem& problem) {
+  const auto& [shape, format, experts] = problem;
+  return {{"n", shape.n},
+          {"k", shape.k},
+          {"a_dtype", std::string(DataTypeName(format.a.type))},
+          {"b_dtype", std::string(DataTypeName(format.b.type))},
+          {"scale_block_n", format.scale_block_n},
+          {"scale_block_k", format.scale_block_k},
+          {"expert_count", experts.count},
+          {"experts_per_token", experts.per_token},
+          {"local_expert_count", experts.Local()},
+          {"ungated", experts.ungated}};
+}
+
 Record Describe(const File& file) {
   if (file.kind == FileKind::kAiterList)
     return {{"source", "the model's shapes"}};
@@ -21,7 +37,8 @@ Record Describe(const File& file) {
           {"cost_model",
            file.basis.model == ModelName::kOrigami ? "origami" : "calibrated"},
           {"constants", std::string(file.basis.constants)},
-          {"predicted_loss", std::round(file.predicted_loss * 1e4) / 1e4}};
+          {"predicted_loss", std::round(file.predicted_loss * 1e4) / 1e4},
+          {"problem", Describe(file.problem)}};
 }
 
 }  // namespace

@@ -28,17 +28,12 @@ def _workloads(shapes, storage):
 
 def build(cases):
     """Compiles each case in the engine's launcher, on tensors that have no memory."""
-    import torch
     from triton.compiler import CompiledKernel
     from triton.runtime.errors import OutOfResources
 
-    from tileplan.tune.operands import Storage
-
-    class SaidToBeOnGpu(torch.Tensor):
-        device = torch.device("cuda")
+    from tileplan.tune.operands import SaidToBeOnGpu, Storage
 
     def build_one(workload, config):
-        # On Hopper, vLLM loads block-FP8 weights by TMA, but only those that are on a GPU.
         weights = [replace(w, values=w.values.as_subclass(SaidToBeOnGpu)) for w in workload.weights]
         load = CompiledKernel.launch_metadata
         with mock.patch.object(CompiledKernel, "launch_metadata", autospec=True) as launched:
@@ -77,10 +72,12 @@ def time_with_mock_events(shape, config):
     with (
         mock.patch.dict(os.environ, TRITON_INTERPRET="0"),
         mock.patch.object(operands.Storage, "on", return_value=on_cpu),
-        mock.patch.object(bench, "Timer", return_value=timing.Timer("meta")),
     ):
         measurer = bench.Bench("tileplan")
-    with mock.patch.multiple(torch.cuda, **cuda):
+    with (
+        mock.patch.object(bench, "Timer", return_value=timing.Timer("meta")),
+        mock.patch.multiple(torch.cuda, **cuda),
+    ):
         outcome = measurer.measure(shape, config)
     return measurer.machine.gpu, outcome, cuda["CUDAGraph"].return_value.replay.call_count
 

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from tileplan.tune import presets
 from tileplan.tune.machine import ENGINES, OWN_KERNELS
-from tileplan.tune.plan import DTYPES, Shape, TuneError
+from tileplan.tune.plan import DTYPES, TOP_COUNT, Shape, TuneError
 
-_DEFAULT_TOP_K = 4
 _WEIGHT_FLAGS = ("dtype", "scale_block", "experts", "experts_per_token", "local_experts", "ungated")
 _PLANNING_FLAGS = (
-    *("dense", "moe", "preset", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
+    *("dense", "moe", "preset", "export", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
     *("server", "device", "cu_count", "triton_version", "write_list", "bundle"),
 )
-_TIMING_FLAGS = ("output", "engine", "timeout_s", "retry_failed")
+_TIMING_FLAGS = ("output", "engine", "timeout_s", "time_limit_s", "compilers", "retry_failed")
 _EXAMPLES = """examples:
+  %(prog)s --export /configs --time-limit-s 600
   %(prog)s --dense 4096x4096 --tokens 1,16,256
   %(prog)s --moe 256x7168 --experts 256 --experts-per-token 8 --dtype fp8 --scale-block 128
   %(prog)s --preset three-models --device mi300x --bundle tune.pyz"""
@@ -50,6 +50,7 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add("--dense", type=_weight, nargs="+", action="extend", metavar="NxK", help="outputs x inputs")
     add("--moe", type=_weight, nargs="+", action="extend", metavar="IxH", help="width x hidden")
     add("--preset", choices=presets.PRESETS, help="real models at tp 8; implies --all")
+    add("--export", type=Path, metavar="FOLDER", help="check what `tileplan export` wrote there")
     tokens = ",".join(map(str, presets.TOKENS))
     add("--tokens", type=_counts, metavar="M,...", help=f"default: {tokens}")
     add("--dtype", choices=DTYPES, help="of both operands; default: bf16")
@@ -82,6 +83,8 @@ def _parser(prog: str) -> argparse.ArgumentParser:
         help="whose kernels; default: the first installed",
     )
     add("--timeout-s", type=_count, metavar="S", help="for each config; default: 300")
+    add("--time-limit-s", type=_count, metavar="S", help="start no config after this long")
+    add("--compilers", type=_count, metavar="N", help="processes; default: the spare cores, to 16")
     add("--retry-failed", action="store_true", help="try again what the CSV records as failed")
     return parser
 
@@ -94,6 +97,7 @@ def parse(argv: Sequence[str] | None, is_bundle: bool = False) -> argparse.Names
         if is_bundle or args.from_list:
             _refuse(args, _PLANNING_FLAGS, "the list already fixes the shapes and configs")
         else:
+            args.tokens = args.tokens or presets.TOKENS
             args.shapes = _shapes(args)
         if args.write_list or args.bundle:
             _refuse(args, _TIMING_FLAGS, "nothing is timed now; give it on the GPU machine")
@@ -102,7 +106,7 @@ def parse(argv: Sequence[str] | None, is_bundle: bool = False) -> argparse.Names
     except TuneError as error:
         parser.exit(2, f"tileplan.tune: {error}\n")
     if not (args.top_k or args.all or args.preset):
-        args.top_k = _DEFAULT_TOP_K
+        args.top_k = TOP_COUNT
     args.output = args.output or Path("timings.csv")
     args.timeout_s = args.timeout_s or 300
     return args
@@ -115,10 +119,12 @@ def _refuse(args: argparse.Namespace, names: Sequence[str], reason: str) -> None
 
 
 def _shapes(args: argparse.Namespace) -> list[Shape]:
-    if not (args.dense or args.moe or args.preset):
-        raise TuneError("give --dense, --moe, --preset or --from-list; --help has examples")
+    if not (args.dense or args.moe or args.preset or args.export):
+        raise TuneError(
+            "give --dense, --moe, --preset or --from-list, or else --export; --help has examples"
+        )
     if not (args.dense or args.moe):
-        _refuse(args, _WEIGHT_FLAGS, "a preset has its own")
+        _refuse(args, _WEIGHT_FLAGS, "a preset or an export has its own")
     if not args.moe:
         _refuse(args, _WEIGHT_FLAGS[2:], "it describes the weights of --moe")
     elif not (args.experts and args.experts_per_token):
@@ -132,5 +138,4 @@ def _shapes(args: argparse.Namespace) -> list[Shape]:
         *(Shape(1, n, k, *types) for n, k in args.dense or ()),
         *(Shape(1, n, k, *types, *routing) for n, k in args.moe or ()),
     ]
-    tokens = args.tokens or presets.TOKENS
-    return list(dict.fromkeys(dataclasses.replace(w, m=m) for w in weights for m in tokens))
+    return list(dict.fromkeys(dataclasses.replace(w, m=m) for w in weights for m in args.tokens))

@@ -2,14 +2,17 @@
 
 import argparse
 import functools
+import math
 import shlex
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from tileplan.tune import arguments
+from tileplan.tune import arguments, summary
 from tileplan.tune.bundle import write_bundle
+from tileplan.tune.compilers import Compilers, spare_cores
+from tileplan.tune.export import Export, read_export
 from tileplan.tune.plan import Plan, TuneError
 from tileplan.tune.results import Results
 from tileplan.tune.sweep import Sweep, duration
@@ -41,13 +44,17 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
         return Plan.from_json(bundled_list, "the bundle's list")
     from tileplan.tune.planning import make_plan  # A bundle has no client to import.
 
+    export = read_export(args.export, args.tokens) if args.export else Export()
+    for notice in export.notices:
+        print(f"tileplan.tune: {notice}", file=sys.stderr)
     return make_plan(
-        args.shapes,
+        list(dict.fromkeys([*export.configs, *args.shapes])),
         args.top_k,
         server=args.server,
         device=args.device,
         cu_count=args.cu_count,
         triton_version=args.triton_version,
+        exported=export.configs,
     )
 
 
@@ -64,26 +71,34 @@ def _write(plan: Plan, args: argparse.Namespace) -> None:
 
 def _time(plan: Plan, args: argparse.Namespace) -> None:
     started = time.monotonic()
-    with closing(Worker(functools.partial(open_bench, args.engine), args.timeout_s)) as worker:
-        machine = worker.machine
+    start = functools.partial(open_bench, args.engine)
+    with closing(Worker(start, args.timeout_s)) as worker:
+        machine = worker.wait_until_ready()
         for doubt in machine.check(plan.target):
             print(f"tileplan.tune: warning: {doubt}", file=sys.stderr)
         with closing(Results(args.output, interpreted=machine.gpu is None)) as results:
             place = machine.gpu.name if machine.gpu else "Triton's interpreter"
             print(f"Timing {machine.kernels}'s kernels on {place}, into {args.output}", flush=True)
-            sweep = Sweep(plan, worker, results, args.retry_failed)
-            sweep.run()
+            sweep = Sweep(plan, machine, results, args.retry_failed)
+            # The interpreter compiles nothing.
+            count = (args.compilers or spare_cores()) if machine.gpu else 0
+            with closing(Compilers(start, args.timeout_s, count)) as compilers:
+                sweep.run(worker, compilers, started + (args.time_limit_s or math.inf))
+    timed = [summary.Timed(job, sweep.outcomes(job)) for job in plan.jobs]
+    print(summary.describe(timed))
     failed_count = sweep.failures.total()
-    known_count = plan.config_count - sweep.timed_count - failed_count
+    known_count = plan.config_count - sweep.timed_count - failed_count - sweep.left_count
     print(
         f"Tuning took {duration(time.monotonic() - started)}: {sweep.timed_count} configs timed, "
         f"{failed_count} failed, {known_count} already in the file."
     )
     for cause, count in sweep.failures.most_common(_CAUSES_SHOWN):
         print(f"  {count} failed: {cause}")
-    if sweep.untimed_job_count:
+    if sweep.left_count:
+        print(f"The time limit left {sweep.left_count} configs; the same command resumes.")
+    if hopeless_count := sum(each.has_failed for each in timed):
         raise TuneError(
-            f"{sweep.untimed_job_count} of {len(plan.jobs)} problems have no time; "
+            f"{hopeless_count} of {len(plan.jobs)} problems have no time; "
             f"{args.output} has the causes, and --retry-failed tries them again"
         )
     if machine.gpu:

@@ -9,6 +9,12 @@ import triton
 from tileplan.tune.plan import Shape
 
 
+class SaidToBeOnGpu(torch.Tensor):  # type: ignore[misc]
+    """For weights with no memory. On Hopper, vLLM compiles another kernel for those on a GPU."""
+
+    device = torch.device("cuda")
+
+
 @dataclass(frozen=True)
 class Storage:
     """Where tensors go, and the types that a shape's names stand for there."""

@@ -8,6 +8,7 @@ from typing import Any
 
 FORMAT_VERSION = 1
 DTYPES = ("bf16", "fp16", "fp8", "int8")
+TOP_COUNT = 4
 
 # What a kernel is launched with, as in the engines' config files.
 Config = dict[str, int]
@@ -74,11 +75,15 @@ class Shape:
     def out_dtype(self) -> str:
         return "fp16" if self.dtype == "fp16" else "bf16"
 
-    def __str__(self) -> str:
+    @property
+    def weight_name(self) -> str:
         dtype = self.dtype + (f"/{self.scale_block}" if self.scale_block else "")
         local = f"{self.local_experts} of " if self.local_experts else ""
         experts = f", {local}{self.experts} experts" if self.experts else ""
-        return f"{self.n}x{self.k} {dtype}{experts}, m={self.m}"
+        return f"{self.n}x{self.k} {dtype}{experts}"
+
+    def __str__(self) -> str:
+        return f"{self.weight_name}, m={self.m}"
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,8 @@ class Job:
     # The model's favourite comes first.
     ranked: list[Config]
     default: Config | None
+    # What an exported file gives this shape, which may differ from the model's favourite.
+    exported: Config | None = None
 
     def __post_init__(self) -> None:
         if not self.ranked:
@@ -101,9 +108,22 @@ class Job:
                 _check_count(key, value, 0 if key in _AMD_KEYS else 1)
 
     @property
+    def pick(self) -> Config:
+        """What the engine would run in place of its default."""
+        return self.exported or self.ranked[0]
+
+    @property
+    def leaders(self) -> list[Config]:
+        """The configs that are timed on every problem before the rest are on any."""
+        return _distinct([*self.ranked[:TOP_COUNT], self.exported, self.default])
+
+    @property
     def configs(self) -> list[Config]:
-        extra = [self.default] if self.default and self.default not in self.ranked else []
-        return self.ranked + extra
+        return _distinct([*self.leaders, *self.ranked])
+
+
+def _distinct(configs: list[Config | None]) -> list[Config]:
+    return list({frozenset(each.items()): each for each in configs if each}.values())
 
 
 @dataclass(frozen=True)
@@ -150,7 +170,7 @@ class Plan:
     def _from_fields(cls, fields: Any) -> "Plan":
         if (version := fields["format_version"]) != FORMAT_VERSION:
             raise TuneError(f"format_version is {version!r}; this tileplan reads {FORMAT_VERSION}")
-        jobs = [Job(Shape(**job["shape"]), job["ranked"], job["default"]) for job in fields["jobs"]]
+        jobs = [Job(**{**job, "shape": Shape(**job["shape"])}) for job in fields["jobs"]]
         if not jobs:
             raise TuneError("it lists no shapes")
         return cls(Target(**fields["target"]), jobs)

@@ -2,12 +2,13 @@
 
 import contextlib
 import importlib
+import random
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tileplan import Client, Device, Problem, TileplanError
 from tileplan.devices import worker_device
-from tileplan.tune.plan import Job, Plan, Shape, Target, TuneError
+from tileplan.tune.plan import TOP_COUNT, Config, Job, Plan, Shape, Target, TuneError
 
 
 def problem_of(shape: Shape) -> Problem:
@@ -34,14 +35,17 @@ def make_plan(
     device: str | None = None,
     cu_count: int | None = None,
     triton_version: str | None = None,
+    exported: Mapping[Shape, Config] | None = None,
 ) -> Plan:
     """With no `top_k`, a job holds the kernel's whole space."""
     version = triton_version or _installed_triton()
     try:
         with Client(server, device=_device(device, cu_count), cache_bytes=0) as client:
             gpu = client.resolve_device()
-            top_k = top_k or client.get_server_info().limits.max_candidates
-            jobs = [_job(client, shape, top_k, version) for shape in shapes]
+            jobs = [
+                Job(shape, *_configs(client, shape, top_k, version), (exported or {}).get(shape))
+                for shape in shapes
+            ]
     except TileplanError as error:
         hint = " (here, with --device)" if error.reason == "NO_DEVICE" else ""
         raise TuneError(f"{error}{hint}") from error
@@ -67,18 +71,25 @@ def _device(name: str | None, cu_count: int | None) -> str | Device | None:
     return worker_device()
 
 
-def _job(client: Client, shape: Shape, top_k: int, triton_version: str | None) -> Job:
+def _configs(
+    client: Client, shape: Shape, top_k: int | None, triton_version: str | None
+) -> tuple[list[Config], Config | None]:
+    """The configs to time, and the engine's default."""
     # One problem to a call, as a whole space with its explanations is a large reply.
     [ranking] = client.select_kernels(
         [problem_of(shape)],
         kernel="triton_moe" if shape.experts else "triton",
         triton_version=triton_version,
-        top_k=top_k,
+        top_k=top_k or client.get_server_info().limits.max_candidates,
         explain=True,
         omit_schedules=True,
     )
     if ranking.error:
         raise TuneError(f"{shape}: {ranking.error.message}")
     ranked = [choice.config.triton_options() for choice in ranking.choices]
+    if top_k is None:
+        # A sweep that is cut short is then a fair sample, and not the model's own favourites.
+        rest = ranked[TOP_COUNT:]
+        ranked[TOP_COUNT:] = random.Random(str(shape)).sample(rest, len(rest))
     default = ranking.engine_default
-    return Job(shape, ranked, default.triton_options() if default else None)
+    return ranked, default.triton_options() if default else None

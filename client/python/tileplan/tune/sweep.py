@@ -1,17 +1,22 @@
 """Times whatever a plan lists and the CSV lacks, and says how that is going."""
 
 import sys
+import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import timedelta
 
-from tileplan.tune.plan import TILE_KEYS, Config, Job, Plan
-from tileplan.tune.results import Key, Results, key_of
+from tileplan.tune.compilers import Case, Compilers
+from tileplan.tune.machine import Machine
+from tileplan.tune.plan import Config, Job, Plan
+from tileplan.tune.results import Key, Outcome, Results, key_of
 from tileplan.tune.worker import Worker
 
 # A log file gets a line this often. A terminal gets one for each config, drawn over the last.
 _LOG_INTERVAL_S = 30
 _ERASE_LINE = "\r\x1b[K"
+# Enough that making each problem's tensors again for every round costs little.
+_CONFIGS_IN_ROUND = 24
 
 
 def duration(seconds: float) -> str:
@@ -41,56 +46,53 @@ class _Progress:
 
 
 class Sweep:
-    def __init__(self, plan: Plan, worker: Worker, results: Results, retry_failed: bool) -> None:
+    def __init__(self, plan: Plan, machine: Machine, results: Results, retry_failed: bool) -> None:
         self._plan = plan
-        self._worker = worker
+        self._machine = machine
         self._results = results
         self._retry_failed = retry_failed
         self.timed_count = 0
+        self.left_count = 0
         self.failures: Counter[str] = Counter()
-        self.untimed_job_count = 0
 
-    def run(self) -> None:
-        progress = _Progress(sum(len(self._pending(job)) for job in self._plan.jobs))
-        for job in self._plan.jobs:
-            try:
-                for key, config in self._pending(job).items():
-                    self._measure(job, key, config)
-                    progress.advance()
-            finally:
-                progress.clear()
-            print(f"{job.shape}: {self._verdict(job)}", flush=True)
+    def run(self, worker: Worker, compilers: Compilers, deadline: float) -> None:
+        """Starts no config after `deadline`, which is on the monotonic clock."""
+        pending = self._pending()
+        self.left_count = len(pending)
+        progress = _Progress(len(pending))
+        compiled = compilers.compile(pending.values())
+        try:
+            for (key, case), is_compiled in zip(pending.items(), compiled, strict=True):
+                is_compiled.wait(min(deadline - time.monotonic(), threading.TIMEOUT_MAX))
+                if time.monotonic() >= deadline:
+                    return
+                self._record(key, worker.measure(*case))
+                progress.advance()
+        finally:
+            progress.clear()
+
+    def outcomes(self, job: Job) -> list[Outcome | None]:
+        """For each of the job's configs. None if it has not been tried."""
+        return [self._results.known.get(self._key(job, config)) for config in job.configs]
 
     def _key(self, job: Job, config: Config) -> Key:
-        return key_of(self._plan.target, job.shape, config, self._worker.machine.variant(job.shape))
+        return key_of(self._plan.target, job.shape, config, self._machine.variant(job.shape))
 
-    def _pending(self, job: Job) -> dict[Key, Config]:
-        def is_pending(key: Key) -> bool:
-            known = self._results.known.get(key)
-            return known is None or (self._retry_failed and known.time_us is None)
+    def _pending(self) -> dict[Key, Case]:
+        """In rounds over the problems, so that a run that stops early has served them alike."""
+        rounds: defaultdict[int, dict[Key, Case]] = defaultdict(dict)
+        for job in self._plan.jobs:
+            for index, config in enumerate(job.configs, start=-len(job.leaders)):
+                key = self._key(job, config)
+                known = self._results.known.get(key)
+                if known is None or (self._retry_failed and known.time_us is None):
+                    rounds[index // _CONFIGS_IN_ROUND][key] = job.shape, config
+        return {key: case for number in sorted(rounds) for key, case in rounds[number].items()}
 
-        keyed = ((self._key(job, config), config) for config in job.configs)
-        return {key: config for key, config in keyed if is_pending(key)}
-
-    def _measure(self, job: Job, key: Key, config: Config) -> None:
-        outcome = self._worker.measure(job.shape, config)
+    def _record(self, key: Key, outcome: Outcome) -> None:
         self._results.add(key, outcome)
+        self.left_count -= 1
         if outcome.time_us is None:
             self.failures[outcome.failure] += 1
         else:
             self.timed_count += 1
-
-    def _verdict(self, job: Job) -> str:
-        def time_us(config: Config) -> float:
-            return self._results.known[self._key(job, config)].time_us or 0
-
-        best = min(filter(time_us, job.configs), key=time_us, default=None)
-        if best is None:
-            self.untimed_job_count += 1
-            return "every config failed"
-        parts = [f"{'x'.join(str(best[key]) for key in TILE_KEYS)} in {time_us(best):.1f} us"]
-        for name, config in (("pick", job.ranked[0]), ("default", job.default)):
-            if config:
-                ratio = time_us(config) / time_us(best)
-                parts.append(f"{name} {ratio:.2f}x" if ratio else f"{name} failed")
-        return ", ".join(parts)

@@ -24,6 +24,8 @@ class Measurer(Protocol):
 
     def measure(self, shape: Shape, config: Config) -> Outcome: ...
 
+    def compile(self, shape: Shape, config: Config) -> Outcome: ...
+
     def is_usable(self) -> bool: ...
 
 
@@ -53,11 +55,12 @@ def _serve(pipe: Connection, start: Callable[[], Measurer]) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send(measurer.machine)
         while True:
-            shape, config = pipe.recv()
+            method, shape, config = pipe.recv()
             try:
-                reply = measurer.measure(shape, config), True
+                reply = getattr(measurer, method)(shape, config), True
             except Exception as error:
-                reply = Outcome(failure=_summary(error)), measurer.is_usable()
+                # Compiling does not touch the GPU, and asking it would disturb the timing.
+                reply = Outcome(failure=_summary(error)), method == "compile" or measurer.is_usable()
             pipe.send(reply)
 
 
@@ -71,13 +74,37 @@ class Worker:
     def __init__(self, start: Callable[[], Measurer], timeout_s: float) -> None:
         self._start = start
         self._timeout_s = timeout_s
-        self.machine = self._spawn()
+        self._is_stopped = False
+        self._spawn()
+
+    def wait_until_ready(self) -> Machine:
+        if self._machine is None:
+            try:
+                greeting = self._receive(_START_TIMEOUT_S)
+            except _Lost as lost:
+                greeting = f"while loading torch and the kernels, {lost}"
+            if not isinstance(greeting, Machine):
+                raise TuneError(greeting)
+            self._machine = greeting
+        return self._machine
 
     def measure(self, shape: Shape, config: Config) -> Outcome:
-        if not self._process.is_alive():
+        return self._ask("measure", shape, config)
+
+    def compile(self, shape: Shape, config: Config) -> Outcome:
+        return self._ask("compile", shape, config)
+
+    def stop(self) -> None:
+        """For another thread, to end the call that is waiting."""
+        self._is_stopped = True
+        self._process.kill()
+
+    def _ask(self, method: str, shape: Shape, config: Config) -> Outcome:
+        if not (self._process.is_alive() or self._is_stopped):
             self.close()
             self._spawn()
-        self._pipe.send((shape, config))
+        self.wait_until_ready()
+        self._pipe.send((method, shape, config))
         outcome: Outcome
         try:
             outcome, usable = self._receive(self._timeout_s)
@@ -92,24 +119,14 @@ class Worker:
         self._process.join()
         self._pipe.close()
 
-    def _spawn(self) -> Machine:
+    def _spawn(self) -> None:
         # Neither a GPU runtime nor gRPC survives a fork.
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs, self._start), daemon=True)
         self._process.start()
         theirs.close()
-        try:
-            greeting = self._receive(_START_TIMEOUT_S)
-        except _Lost as lost:
-            greeting = f"while loading torch and the kernels, {lost}"
-        except KeyboardInterrupt:
-            self.close()
-            raise
-        if isinstance(greeting, Machine):
-            return greeting
-        self.close()
-        raise TuneError(greeting)
+        self._machine: Machine | None = None
 
     def _receive(self, timeout_s: float) -> Any:
         if not self._pipe.poll(timeout_s):
