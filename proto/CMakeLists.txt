@@ -20,15 +20,22 @@ foreach(subject device error kernel layout model tenstorrent)
 endforeach()
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
 generate_proto(${GRPC_PROTO_DIR} grpc/health/v1/health)
+
+add_library(tileplan_messages STATIC ${message_sources})
+target_include_directories(tileplan_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
+target_link_libraries(tileplan_messages PUBLIC protobuf::libprotobuf)
+set_target_properties(tileplan_messages PROPERTIES EXPORT_NAME messages UNITY_BUILD OFF)
+target_compile_options(tileplan_messages PRIVATE -w)
+
 # gRPC's headers are slow to compile, so the services share one pass over them.
-set_source_files_properties(${service_sources} PROPERTIES UNITY_GROUP services)
-
-add_library(tileplan_proto STATIC ${message_sources} ${service_sources})
-target_include_directories(tileplan_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
-target_link_libraries(tileplan_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
+add_library(tileplan_proto STATIC ${service_sources})
+target_link_libraries(tileplan_proto PUBLIC tileplan_messages gRPC::grpc++)
+set_target_properties(tileplan_proto PROPERTIES EXPORT_NAME proto UNITY_BUILD ON)
 target_compile_options(tileplan_proto PRIVATE -w)
-set_target_properties(tileplan_proto PROPERTIES EXPORT_NAME proto UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# One rule makes both kinds of file, and must not run twice at once.
+add_dependencies(tileplan_proto tileplan_messages)
 
-install(TARGETS tileplan_proto EXPORT tileplan COMPONENT client INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS tileplan_messages tileplan_proto EXPORT tileplan COMPONENT client
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${generated_dir}/tileplan TYPE INCLUDE COMPONENT client FILES_MATCHING PATTERN *.h)
 install(DIRECTORY tileplan DESTINATION ${CMAKE_INSTALL_DATADIR}/tileplan/proto COMPONENT client)

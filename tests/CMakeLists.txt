@@ -9,8 +9,8 @@ target_compile_definitions(tileplan_test_support PRIVATE TILEPLAN_TEST_DATA="${C
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE
-  tileplan_client tileplan_engines tileplan_origami tileplan_rpc tileplan_serving tileplan_sharded tileplan_tenstorrent
-  tileplan_test_support GTest::gmock_main rapidcheck)
+  tileplan_client tileplan_local tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent
+  tileplan_transport tileplan_test_support GTest::gmock_main rapidcheck)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   target_compile_options(unit-tests PRIVATE -O1)  # Compiles in half the time.

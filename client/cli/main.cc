@@ -7,10 +7,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/access_flags.h"
-#include "client/cli/commands.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/parse.h"
 #include "client/cli/integer_option.h"
 #include "client/cli/model_options.h"
-#include "client/cli/parse.h"
 #include "server/daemon/flags.h"
 #include "server/rpc/build_info.h"
 

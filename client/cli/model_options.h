@@ -7,8 +7,8 @@
 #include <string>
 
 #include "CLI/CLI.hpp"
+#include "client/cli/commands/model_commands.h"
 #include "client/cli/integer_option.h"
-#include "client/cli/model_commands.h"
 #include "server/daemon/flags.h"
 
 namespace tileplan::cli {
@@ -86,12 +86,12 @@ An illegal layout exits with status 1.)");
                       "Whose weights and GEMMs to show; 0 by default");
   app.add_option("--tokens", flags.token_counts,
                  "Token counts to predict at, such as 1,32,8192");
-  app.add_flag("--weights", flags.weights,
+  app.add_flag("--weights", flags.view.weights,
                "Each weight's shape, split, type, bytes and padding");
-  app.add_flag("--kernels", flags.kernels,
+  app.add_flag("--kernels", flags.view.kernels,
                "Each GEMM's picks, and how a config reaches it");
-  app.add_flag("--memory", flags.memory, "Each rank's memory");
-  AddReportFlags(app, flags.assumptions, flags.html_path);
+  app.add_flag("--memory", flags.view.memory, "Each rank's memory");
+  AddReportFlags(app, flags.view.assumptions, flags.html_path);
   return &app;
 }
 
@@ -115,8 +115,9 @@ If no layout is legal, it exits with status 1.)");
   AddCount(app, "--prefill-tokens", flags.prefill_token_count,
            "Likewise; 4096 by default");
   app.option_defaults()->group("Detail");
-  app.add_flag("--all", flags.all, "Every layout, and not only the first few");
-  AddReportFlags(app, flags.assumptions, flags.html_path);
+  app.add_flag("--all", flags.view.all,
+               "Every layout, and not only the first few");
+  AddReportFlags(app, flags.view.assumptions, flags.html_path);
   return &app;
 }
 

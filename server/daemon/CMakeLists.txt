@@ -6,7 +6,7 @@ add_executable(tileplan-server
   daemon.cc drain.cc file_watcher.cc health.cc http_server.cc library_logs.cc listener.cc log.cc main.cc metrics.cc
   process.cc tls.cc tokens.cc)
 target_link_libraries(tileplan-server PRIVATE
-  tileplan_access tileplan_rpc absl::cleanup absl::synchronization gRPC::grpc++_reflection CLI11::CLI11
+  tileplan_access tileplan_transport absl::cleanup absl::synchronization gRPC::grpc++_reflection CLI11::CLI11
   nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::libevent prometheus-cpp::core)
 if(TARGET absl::log_sink_registry)
   target_link_libraries(tileplan-server PRIVATE absl::log_globals absl::log_initialize absl::log_sink_registry)

@@ -10,7 +10,7 @@
 #include "absl/time/time.h"
 #include "server/daemon/tls.h"
 #include "server/hardware/discovery.h"
-#include "server/rpc/services.h"
+#include "server/rpc/transport/services.h"
 #include "server/rpc/wire.h"
 
 namespace tileplan {

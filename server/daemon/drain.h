@@ -2,7 +2,7 @@
 #define TILEPLAN_SERVER_DAEMON_DRAIN_H_
 
 #include "absl/time/time.h"
-#include "server/rpc/services.h"
+#include "server/rpc/transport/services.h"
 
 namespace grpc {
 class Server;

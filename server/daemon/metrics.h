@@ -9,7 +9,7 @@
 #include "absl/time/time.h"
 #include "server/daemon/state.h"
 #include "server/hardware/discovery.h"
-#include "server/rpc/services.h"
+#include "server/rpc/transport/services.h"
 
 namespace tileplan {
 

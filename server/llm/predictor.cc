@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/base/error.h"
+#include "server/gemm/kernels/aiter/tiles.h"
 
 namespace tileplan::llm {
 namespace {
@@ -13,23 +14,6 @@ namespace {
 // make one token cost ten times what sixteen do. Libraries have kernels for
 // such GEMMs, and at worst could pad them.
 constexpr int64_t kShortestTileSide = 16;
-
-// aiter's kernels are prebuilt, and differ between releases. These tiles span
-// the sizes that win in its tuned files.
-const CandidateSet& AiterTiles() {
-  static const auto* const kTiles = [] {
-    std::vector<KernelConfig> configs;
-    for (const int64_t m : {16, 32, 64, 128}) {
-      for (const int64_t n : {16, 32, 64, 128, 256}) {
-        for (const int64_t k : {64, 128, 256}) {
-          configs.push_back({.tile = {m, n, k}});
-        }
-      }
-    }
-    return new CandidateSet(std::move(configs));
-  }();
-  return *kTiles;
-}
 
 // Unset means Origami.
 std::optional<Kernel> KernelOf(Backend backend, Arch arch) {
@@ -79,7 +63,8 @@ absl::StatusOr<std::optional<Pick>> Predictor::Choose(
     Selection selection = {.device = device_,
                            .cu_limit = device_.figures.cu_count,
                            .kernel = kernel};
-    if (kernel && !IsTriton(*kernel)) selection.candidates = AiterTiles();
+    if (kernel && !IsTriton(*kernel))
+      selection.candidates = kernels::AiterTiles();
     TILEPLAN_ASSIGN_OR_RETURN(selector, cost_model_.NewSelector(selection));
   }
   TILEPLAN_RETURN_IF_ERROR(

@@ -10,9 +10,23 @@ add_custom_command(
   VERBATIM)
 
 tileplan_library(rpc
+  SOURCES limits.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
+  PUBLIC tileplan_layout tileplan_llm)
+
+# These two link Protobuf and not gRPC, so that any transport can run them.
+tileplan_library(convert
   SOURCES
-    device_convert.cc device_handlers.cc dispatcher.cc errors.cc kernel_convert.cc kernel_handlers.cc layout_handlers.cc
-    export_handlers.cc model_convert.cc model_handlers.cc
-    limits.cc methods.cc request_scan.cc services.cc tenstorrent_handlers.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
-  PUBLIC tileplan_models tileplan_proto
-  PRIVATE tileplan_engines tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)
+    convert/deployment_convert.cc convert/device_convert.cc convert/errors.cc convert/kernel_convert.cc
+    convert/model_convert.cc
+  PUBLIC tileplan_export tileplan_messages tileplan_rpc)
+tileplan_library(handlers
+  SOURCES
+    handlers/device_handlers.cc handlers/export_handlers.cc handlers/kernel_handlers.cc handlers/layout_handlers.cc
+    handlers/methods.cc handlers/model_handlers.cc handlers/request_scan.cc handlers/tenstorrent_handlers.cc
+  PUBLIC tileplan_convert tileplan_models
+  PRIVATE tileplan_origami tileplan_sharded tileplan_tenstorrent)
+
+tileplan_library(transport
+  SOURCES transport/dispatcher.cc transport/services.cc
+  PUBLIC tileplan_handlers tileplan_proto
+  PRIVATE tileplan_serving)

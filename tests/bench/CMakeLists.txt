@@ -1,7 +1,7 @@
 set(TILEPLAN_PEER_DIR "" CACHE PATH "Unpacked source of rocm-origami 0.0.3, which the benchmark compares with")
 
 add_library(bench_rows OBJECT main.cc scaling_rows.cc selection_rows.cc server_rows.cc workload.cc)
-target_link_libraries(bench_rows PUBLIC tileplan_origami tileplan_rpc tileplan_serving tileplan_test_support)
+target_link_libraries(bench_rows PUBLIC tileplan_origami tileplan_transport tileplan_serving tileplan_test_support)
 if(NOT EXISTS "${TILEPLAN_PEER_DIR}/src/origami")
   return()
 endif()

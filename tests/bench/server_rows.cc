@@ -9,7 +9,7 @@
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "grpcpp/create_channel.h"
 #include "server/base/arithmetic.h"
-#include "server/rpc/scratch_arena.h"
+#include "server/rpc/handlers/scratch_arena.h"
 #include "server/serving/worker_pool.h"
 #include "tests/bench/rows.h"
 #include "tileplan/v1/kernel.grpc.pb.h"

@@ -3,7 +3,7 @@
 
 #include "server/gemm/models/models.h"
 #include "server/gemm/origami/model.h"
-#include "server/rpc/methods.h"
+#include "server/rpc/handlers/methods.h"
 #include "tests/bench/peer.h"
 #include "tests/bench/rows.h"
 #include "tests/support/vectors.h"

@@ -16,7 +16,7 @@ from harness import ROOT
         ("serving/a.cc", "<grpcpp/server.h>", False),
         ("llm/a.cc", '"tileplan/v1/model.pb.h"', False),
         ("daemon/a.cc", "<hip/hip_runtime_api.h>", False),
-        ("rpc/a.cc", '"client/cli/output.h"', False),
+        ("rpc/a.cc", '"client/cli/render/output.h"', False),
         ("unlisted/a.cc", '"server/base/error.h"', False),
     ],
 )

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/access/credential_files.h"
 #include "server/base/error.h"
-#include "server/engines/shape_log.h"
+#include "server/export/shape_log.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/fit/evaluate.h"
 #include "server/gemm/calibrated/fit/learn.h"
@@ -20,7 +20,7 @@
 #include "server/hardware/device_json.h"
 #include "server/hardware/probe/kfd.h"
 #include "server/hardware/profiles.h"
-#include "server/rpc/methods.h"
+#include "server/rpc/handlers/methods.h"
 #include "tests/fuzz/mutator.h"
 #include "tileplan/v1/model.pb.h"
 
@@ -104,7 +104,7 @@ void MeasurementFile(const std::string& text) {
 
 void ShapeLog(const std::string& text) {
   std::istringstream input(text);
-  engines::ReadShapeLog(input, [](const LineReader&) {}).IgnoreError();
+  exports::ReadShapeLog(input, [](const LineReader&) {}).IgnoreError();
 }
 
 void KfdTree(const std::string& text) {

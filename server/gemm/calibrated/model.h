@@ -14,7 +14,7 @@
 #include "server/base/lru_cache.h"
 #include "server/gemm/calibrated/batch.h"
 #include "server/gemm/calibrated/neighbours.h"
-#include "server/gemm/kernels/menu.h"
+#include "server/gemm/kernels/menu/menu.h"
 
 namespace tileplan::calibrated {
 

@@ -8,7 +8,8 @@
 #include "server/base/portable_math.h"
 #include "server/gemm/by_format.h"
 #include "server/gemm/calibrated/explain.h"
-#include "server/gemm/kernels/rules.h"
+#include "server/gemm/kernels/triton/engine_default.h"
+#include "server/gemm/kernels/triton/knobs.h"
 #include "server/hardware/profiles.h"
 
 namespace tileplan::calibrated {

@@ -1,3 +1,5 @@
 tileplan_library(kernels
-  SOURCES footprint.cc launch_limits.cc menu.cc routing.cc rules.cc target.cc
+  SOURCES
+    footprint.cc routing.cc target.cc aiter/tiles.cc menu/menu.cc
+    triton/engine_default.cc triton/knobs.cc triton/launch_limits.cc triton/space.cc
   PUBLIC tileplan_gemm)

@@ -8,9 +8,10 @@
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
-#include "server/gemm/kernels/menu.h"
+#include "server/gemm/kernels/menu/menu.h"
 #include "server/gemm/kernels/routing.h"
-#include "server/gemm/kernels/rules.h"
+#include "server/gemm/kernels/triton/engine_default.h"
+#include "server/gemm/kernels/triton/knobs.h"
 
 namespace tileplan::origami {
 namespace {

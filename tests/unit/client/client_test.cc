@@ -16,7 +16,7 @@
 #include "grpcpp/server_builder.h"
 #include "gtest/gtest.h"
 #include "server/hardware/profiles.h"
-#include "server/rpc/services.h"
+#include "server/rpc/transport/services.h"
 #include "tileplan/v1/device.grpc.pb.h"
 #include "tileplan/v1/layout.grpc.pb.h"
 

@@ -5,7 +5,7 @@
 #include "gtest/gtest.h"
 #include "server/base/vectors.h"
 #include "server/gemm/models/models.h"
-#include "server/rpc/methods.h"
+#include "server/rpc/handlers/methods.h"
 #include "tests/support/vectors.h"
 #include "tileplan/v1/kernel.pb.h"
 

@@ -10,7 +10,7 @@
 #include "server/gemm/calibrated/fit/marking.h"
 #include "server/gemm/calibrated/fit/rivals.h"
 #include "server/gemm/calibrated/model.h"
-#include "server/gemm/kernels/rules.h"
+#include "server/gemm/kernels/triton/engine_default.h"
 #include "server/gemm/origami/model.h"
 #include "server/hardware/profiles.h"
 

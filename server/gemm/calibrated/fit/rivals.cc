@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "server/gemm/kernels/launch_limits.h"
+#include "server/gemm/kernels/triton/launch_limits.h"
 
 namespace tileplan::calibrated {
 

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "server/gemm/calibrated/calibration_json.h"
-#include "server/gemm/kernels/menu.h"
+#include "server/gemm/kernels/menu/menu.h"
 #include "server/hardware/profiles.h"
 #include "tests/support/property.h"
 #include "tests/support/vectors.h"

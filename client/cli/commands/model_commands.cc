@@ -1,0 +1,96 @@
+#include "client/cli/commands/model_commands.h"
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands/connection.h"
+#include "client/cli/commands/deployment.h"
+#include "client/cli/commands/parse.h"
+#include "client/cli/render/model_page.h"
+#include "client/cli/render/output.h"
+#include "client/cli/render/print_model.h"
+#include "server/base/error.h"
+#include "server/base/file.h"
+
+namespace tileplan::cli {
+namespace {
+
+absl::Status WritePage(const std::string& path, const std::string& page) {
+  return InFile("cannot write", path, ReplaceFile(path, page));
+}
+
+}  // namespace
+
+absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
+  v1::SearchLayoutsRequest search_request;
+  TILEPLAN_ASSIGN_OR_RETURN(*search_request.mutable_deployment(),
+                            MakeDeployment(flags.model));
+  v1::PlanModelRequest request;
+  *request.mutable_deployment() = search_request.deployment();
+  TILEPLAN_RETURN_IF_ERROR(
+      SetLayout(flags.layout, *request.mutable_deployment()));
+  request.set_rank(flags.rank);
+  if (!flags.token_counts.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(
+        const auto counts, ParseSizes<int64_t>("--tokens", flags.token_counts,
+                                               "counts, such as 1,32,8192"));
+    request.mutable_token_counts()->Assign(counts.begin(), counts.end());
+  }
+  Connection connection(common);
+  TILEPLAN_ASSIGN_OR_RETURN(const auto plan, connection->PlanModel(request));
+  const Subject subject = {flags.model.model, request.deployment().engine(),
+                           flags.rank};
+  if (common.json) {
+    PrintJson(plan);
+  } else {
+    PrintPlan(subject, flags.view, request, plan);
+  }
+  if (!flags.html_path.empty()) {
+    search_request.set_gpu_count(plan.gpu_count());
+    TILEPLAN_ASSIGN_OR_RETURN(const auto search,
+                              connection->SearchLayouts(search_request));
+    TILEPLAN_RETURN_IF_ERROR(
+        WritePage(flags.html_path, ModelPage(subject, &plan, search)));
+  }
+  if (plan.violations().empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError("the layout is illegal");
+}
+
+absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
+  v1::SearchLayoutsRequest request;
+  TILEPLAN_ASSIGN_OR_RETURN(const auto order,
+                            ParseEnum<v1::LayoutOrder>("--order", flags.order));
+  TILEPLAN_ASSIGN_OR_RETURN(*request.mutable_deployment(),
+                            MakeDeployment(flags.model));
+  request.set_order(order);
+  request.set_gpu_count(flags.gpu_count);
+  request.set_gpus_per_node(flags.gpus_per_node);
+  request.set_decode_token_count(flags.decode_token_count);
+  request.set_prefill_token_count(flags.prefill_token_count);
+  Connection connection(common);
+  TILEPLAN_ASSIGN_OR_RETURN(const auto search,
+                            connection->SearchLayouts(request));
+  const Subject subject = {flags.model.model, request.deployment().engine()};
+  if (common.json) {
+    PrintJson(search);
+  } else {
+    PrintLayouts(subject, flags.view, request, search);
+  }
+  if (!flags.html_path.empty()) {
+    std::optional<v1::PlanModelResponse> best;
+    if (!search.layouts().empty()) {
+      v1::PlanModelRequest plan_request;
+      *plan_request.mutable_deployment() = request.deployment();
+      SetLayout(search.layouts(0).layout(), *plan_request.mutable_deployment());
+      TILEPLAN_ASSIGN_OR_RETURN(best, connection->PlanModel(plan_request));
+    }
+    TILEPLAN_RETURN_IF_ERROR(WritePage(
+        flags.html_path, ModelPage(subject, best ? &*best : nullptr, search)));
+  }
+  if (!search.layouts().empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "no layout is legal; leave out --gpus for the fewest that work");
+}
+
+}  // namespace tileplan::cli

@@ -1,0 +1,83 @@
+// The subcommands that take a whole model, and their flags.
+
+#ifndef TILEPLAN_CLIENT_CLI_COMMANDS_MODEL_COMMANDS_H_
+#define TILEPLAN_CLIENT_CLI_COMMANDS_MODEL_COMMANDS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/render/print_model.h"
+
+namespace tileplan::cli {
+
+// All of a deployment but its layout.
+struct ModelFlags {
+  std::string model;  // A file, a folder, or a name in the Hugging Face cache.
+  std::string device_name;
+  std::string device_file;
+  std::string engine = "vllm";
+  bool aiter = false;
+  bool no_aiter_moe = false;
+  bool fuse_shared_expert = false;
+  bool mtp = false;
+  std::string quantization;
+  std::string kv_cache_dtype;
+  std::optional<double> memory_utilization;
+  double reserved_gib = 0;
+  int64_t max_sequence_tokens = 0;
+  int32_t mxfp4_alignment = 0;
+};
+
+struct LayoutFlags {
+  int32_t tensor_parallel = 1;
+  int32_t pipeline_parallel = 1;
+  int32_t data_parallel = 1;
+  bool expert_parallel = false;
+  int32_t expert_parallel_size = 0;
+  bool data_parallel_attention = false;
+  std::string layer_partition;
+};
+
+struct PlanFlags {
+  ModelFlags model;
+  LayoutFlags layout;
+  int32_t rank = 0;
+  std::string token_counts;
+  PlanView view;
+  std::string html_path;
+};
+
+struct LayoutsFlags {
+  ModelFlags model;
+  int32_t gpu_count = 0;
+  std::string order = "decode_time";
+  int32_t gpus_per_node = 0;
+  int64_t decode_token_count = 0;
+  int64_t prefill_token_count = 0;
+  LayoutsView view;
+  std::string html_path;
+};
+
+struct ExportFlags {
+  ModelFlags model;
+  LayoutFlags layout;
+  std::string output = "tileplan-configs";
+  std::vector<std::string> device_names;
+  std::string triton_version;
+  int32_t max_configs = 0;
+  std::string engine_dir;
+  bool ignore_shipped = false;
+  bool force = false;
+};
+
+absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags);
+absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags);
+absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags);
+
+}  // namespace tileplan::cli
+
+#endif  // TILEPLAN_CLIENT_CLI_COMMANDS_MODEL_COMMANDS_H_

@@ -1,0 +1,18 @@
+#ifndef TILEPLAN_CLIENT_CLI_RENDER_MODEL_PAGE_H_
+#define TILEPLAN_CLIENT_CLI_RENDER_MODEL_PAGE_H_
+
+#include <string>
+
+#include "client/cli/render/model_text.h"
+#include "tileplan/v1/model.pb.h"
+
+namespace tileplan::cli {
+
+// One HTML page that runs no script and loads nothing. It sets `plan`, which
+// may be null, beside the other layouts on as many GPUs.
+std::string ModelPage(const Subject& subject, const v1::PlanModelResponse* plan,
+                      const v1::SearchLayoutsResponse& search);
+
+}  // namespace tileplan::cli
+
+#endif  // TILEPLAN_CLIENT_CLI_RENDER_MODEL_PAGE_H_

@@ -1,0 +1,272 @@
+#include "client/cli/render/model_text.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "client/cli/render/output.h"
+#include "server/base/arithmetic.h"
+#include "server/llm/deployment.h"
+
+namespace tileplan::cli {
+namespace {
+
+constexpr char kUnknown[] = "unknown";
+
+std::string StoredText(const v1::Weight& weight) {
+  const std::string& type = weight.stored_dtype();
+  switch (weight.scaling()) {
+    case v1::SCALING_BLOCK:
+      return absl::StrCat(type, ", block ", weight.scale_block_n(), "x",
+                          weight.scale_block_k());
+    case v1::SCALING_GROUP:
+      return absl::StrCat(type, ", group ", weight.scale_block_k());
+    case v1::SCALING_CHANNEL:
+      return type + ", by channel";
+    default:
+      return type;
+  }
+}
+
+std::vector<std::string> WeightRow(const v1::Weight& weight) {
+  int64_t unpadded_bytes = weight.bytes();
+  for (const auto& padding : weight.paddings())
+    unpadded_bytes -= padding.bytes();
+  std::vector<std::string> paddings;
+  for (const v1::WeightPadding& padding : weight.paddings()) {
+    paddings.push_back(
+        absl::StrFormat("+%.1f%%: %s",
+                        100 * Real(padding.bytes()) /
+                            Real(std::max<int64_t>(unpadded_bytes, 1)),
+                        padding.description()));
+  }
+  return {weight.name(),
+          absl::StrCat(weight.n(), "x", weight.k()),
+          weight.expert_count() > 0 ? absl::StrCat(weight.expert_count()) : "-",
+          absl::StrCat(weight.layer_count()),
+          weight.split() == v1::SPLIT_UNSPECIFIED
+              ? "whole"
+              : absl::StrCat(weight.split() == v1::SPLIT_N ? "N/" : "K/",
+                             weight.shard_count()),
+          StoredText(weight),
+          weight.tied() ? "tied" : FormatBytes(weight.bytes()),
+          paddings.empty() ? "none" : absl::StrJoin(paddings, "; ")};
+}
+
+std::string TimeText(const v1::StepCost& cost) {
+  if (!cost.has_predicted_gemm_us()) return kUnknown;
+  return absl::StrFormat("%.1f", cost.predicted_gemm_us() / 1000);
+}
+
+std::string CacheSentence(const v1::PlanModelResponse& plan) {
+  if (!plan.memory().has_kv_token_count()) {
+    return "How many tokens the KV cache holds is unknown.";
+  }
+  return absl::StrCat("That leaves KV cache for ",
+                      WithCommas(plan.memory().kv_token_count()), " tokens",
+                      plan.layout().data_parallel() > 1
+                          ? " in each data-parallel group."
+                          : ".");
+}
+
+}  // namespace
+
+std::string ShellWord(const std::string& word) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("-_./=,:", c);
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+std::string WithCommas(int64_t count) {
+  std::string text = absl::StrCat(count);
+  for (auto place = std::ssize(text) - 3; place > 0; place -= 3) {
+    text.insert(place, 1, ',');
+  }
+  return text;
+}
+
+std::string Counted(int64_t count, const std::string& noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string LayoutText(const v1::ParallelLayout& layout) {
+  return ToString(llm::Layout{
+      layout.tensor_parallel(), layout.pipeline_parallel(),
+      layout.data_parallel(), layout.expert_parallel(),
+      layout.expert_parallel_size(), layout.data_parallel_attention()});
+}
+
+std::string RanksText(const v1::RankMemory& group) {
+  constexpr size_t kMaxRuns = 4;
+  std::vector<std::string> runs;
+  const auto& ranks = group.ranks();
+  for (int first = 0, last = 0; first < ranks.size(); first = ++last) {
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1)
+      ++last;
+    runs.push_back(first == last
+                       ? absl::StrCat(ranks[first])
+                       : absl::StrCat(ranks[first], "-", ranks[last]));
+  }
+  if (runs.size() > kMaxRuns) runs = {runs[0], runs[1], "...", runs.back()};
+  return absl::StrJoin(runs, ", ");
+}
+
+std::string ShapeText(const v1::Problem& problem) {
+  const int64_t count =
+      std::max<int64_t>(problem.batch(), problem.local_expert_count());
+  return absl::StrCat(count > 0 ? absl::StrCat(count, " x ") : "", problem.n(),
+                      "x", problem.k());
+}
+
+std::string BackendText(v1::GemmBackend backend) {
+  return ShortEnumName(v1::GemmBackend_Name(backend), "GEMM_BACKEND_");
+}
+
+std::string Heading(const Subject& subject, const v1::ModelSummary& model,
+                    const v1::Device& device, int32_t gpu_count) {
+  return absl::StrFormat(
+      "%s, %.1fB parameters, under %s on %d x %s", model.model_type(),
+      Real(model.parameter_count()) / 1e9,
+      subject.engine == v1::ENGINE_SGLANG ? "SGLang" : "vLLM", gpu_count,
+      device.name());
+}
+
+std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
+  const std::string layout = LayoutText(plan.layout());
+  if (!plan.violations().empty()) {
+    return {absl::StrCat(layout, " is illegal: it breaks ",
+                         Counted(plan.violations_size(), "rule"), ".")};
+  }
+  const v1::ModelMemory& memory = plan.memory();
+  const std::string weights =
+      absl::StrCat("the fullest rank holds ",
+                   FormatBytes(memory.weight_bytes()), " of weights");
+  if (!memory.has_fits()) {
+    return {absl::StrCat(layout, " is legal: ", weights, "."),
+            "Whether it fits is unknown, as the device gives no memory size."};
+  }
+  std::vector<std::string> lines = {absl::StrCat(
+      layout,
+      memory.fits() ? " is legal and fits: " : " is legal, but does not fit: ",
+      weights, ", of ",
+      FormatBytes(std::max<int64_t>(memory.usable_bytes(), 0)), " usable.")};
+  if (memory.weight_bytes() < memory.usable_bytes()) {
+    lines.push_back(CacheSentence(plan));
+  }
+  return lines;
+}
+
+std::string CommandLine(const Subject& subject, const v1::Launch& launch) {
+  std::vector<std::string> words(launch.environment().begin(),
+                                 launch.environment().end());
+  words.emplace_back(subject.engine == v1::ENGINE_SGLANG
+                         ? "sglang serve --model-path"
+                         : "vllm serve");
+  // An engine takes a model's folder or name, and never its config alone.
+  words.push_back(subject.model.ends_with(".json") ? "MODEL"
+                                                   : ShellWord(subject.model));
+  for (const std::string& flag : launch.flags())
+    words.push_back(ShellWord(flag));
+  return absl::StrJoin(words, " ");
+}
+
+Cells WeightCells(const v1::PlanModelResponse& plan) {
+  Cells cells = {{"weight", "NxK", ">experts", ">layers", "split", "stored as",
+                  ">bytes", "padding"}};
+  if (plan.has_embedding()) cells.rows.push_back(WeightRow(plan.embedding()));
+  for (const v1::Weight& weight : plan.weights()) {
+    cells.rows.push_back(WeightRow(weight));
+  }
+  return cells;
+}
+
+Cells MemoryCells(const v1::ModelMemory& memory) {
+  Cells cells = {{"ranks", "layers", ">experts", ">weights", ">padding",
+                  ">free", ">KV/token", ">state/sequence", ">KV tokens"}};
+  for (const v1::RankMemory& group : memory.rank_groups()) {
+    const int64_t free_bytes = group.free_bytes();
+    const bool caches_nothing =
+        group.has_kv_bytes_per_token() && group.kv_bytes_per_token() == 0;
+    cells.rows.push_back(
+        {RanksText(group),
+         absl::StrCat(group.first_layer(), "-",
+                      group.first_layer() + group.layer_count() - 1),
+         absl::StrCat(group.expert_count()), FormatBytes(group.weight_bytes()),
+         FormatBytes(group.padding_bytes()),
+         group.has_free_bytes()
+             ? (free_bytes < 0 ? "-" : "") + FormatBytes(std::abs(free_bytes))
+             : kUnknown,
+         group.has_kv_bytes_per_token()
+             ? FormatBytes(group.kv_bytes_per_token())
+             : kUnknown,
+         FormatBytes(group.state_bytes_per_sequence()),
+         group.has_kv_token_count() ? WithCommas(group.kv_token_count())
+         : caches_nothing           ? "-"
+                                    : kUnknown});
+  }
+  return cells;
+}
+
+Cells LayoutCells(const v1::SearchLayoutsResponse& search) {
+  Cells cells = {{"layout", "fits", ">weights", ">padding", ">KV tokens",
+                  ">decode ms", ">sent", ">prefill ms", ">sent", "notes"}};
+  for (const v1::LegalLayout& legal : search.layouts()) {
+    std::vector<std::string> notes;
+    if (legal.spans_nodes()) notes.emplace_back("spans nodes");
+    if (!legal.warnings().empty()) {
+      notes.push_back(Counted(legal.warnings_size(), "warning"));
+    }
+    cells.rows.push_back(
+        {LayoutText(legal.layout()),
+         !legal.has_fits() ? kUnknown
+         : legal.fits()    ? "yes"
+                           : "no",
+         FormatBytes(legal.weight_bytes()),
+         absl::StrFormat(
+             "%.1f%%", 100 * Real(legal.padding_bytes()) /
+                           Real(legal.weight_bytes() - legal.padding_bytes())),
+         legal.has_total_kv_token_count()
+             ? WithCommas(legal.total_kv_token_count())
+             : kUnknown,
+         TimeText(legal.decode()),
+         FormatBytes(legal.decode().communicated_bytes()),
+         TimeText(legal.prefill()),
+         FormatBytes(legal.prefill().communicated_bytes()),
+         absl::StrJoin(notes, ", ")});
+  }
+  return cells;
+}
+
+std::string LayoutLegend(const v1::SearchLayoutsResponse& search) {
+  const v1::LegalLayout& first = search.layouts(0);
+  return absl::StrFormat(
+      "Weights are the fullest rank's. The rest is for all GPUs, with steps of "
+      "%d tokens in decode and %d in prefill.",
+      first.decode().token_count(), first.prefill().token_count());
+}
+
+std::vector<Rejection> Rejections(const v1::SearchLayoutsResponse& search) {
+  std::vector<Rejection> rejections;
+  for (const v1::RejectedLayout& rejected : search.rejected()) {
+    Rejection next = {LayoutText(rejected.layout())};
+    for (const v1::Violation& violation : rejected.violations()) {
+      next.reasons.push_back(violation.message());
+    }
+    const auto same =
+        std::ranges::find(rejections, next.reasons, &Rejection::reasons);
+    if (same == rejections.end()) {
+      rejections.push_back(std::move(next));
+    } else {
+      absl::StrAppend(&same->layouts, "; ", next.layouts);
+    }
+  }
+  return rejections;
+}
+
+}  // namespace tileplan::cli

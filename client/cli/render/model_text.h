@@ -1,0 +1,70 @@
+// A model's plan in words and cells, for both the terminal and the page.
+
+#ifndef TILEPLAN_CLIENT_CLI_RENDER_MODEL_TEXT_H_
+#define TILEPLAN_CLIENT_CLI_RENDER_MODEL_TEXT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tileplan/v1/model.pb.h"
+
+namespace tileplan::cli {
+
+// What the user asked about.
+struct Subject {
+  std::string model;  // As typed.
+  v1::Engine engine = v1::ENGINE_VLLM;
+  int32_t rank = 0;
+};
+
+// Headings are as Table takes them.
+struct Cells {
+  std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> rows;
+};
+
+inline constexpr char kNotTimed[] =
+    "Times are predicted, and of GEMMs alone: attention and the network are "
+    "not "
+    "timed.";
+
+// Quoted, if a shell would make more of it.
+std::string ShellWord(const std::string& word);
+// "1,048,576".
+std::string WithCommas(int64_t count);
+// "3 layouts".
+std::string Counted(int64_t count, const std::string& noun);
+// "tp 16, pp 2, EP".
+std::string LayoutText(const v1::ParallelLayout& layout);
+// "0-7, 16-23".
+std::string RanksText(const v1::RankMemory& group);
+// "1280x8192", or "16 x 512x128" for a batch or for experts.
+std::string ShapeText(const v1::Problem& problem);
+std::string BackendText(v1::GemmBackend backend);
+
+// "llama, 70.6B parameters, under vLLM on 8 x mi300x".
+std::string Heading(const Subject& subject, const v1::ModelSummary& model,
+                    const v1::Device& device, int32_t gpu_count);
+// Whether the layout is legal and fits, in a sentence or two.
+std::vector<std::string> Verdict(const v1::PlanModelResponse& plan);
+// Ready for a shell.
+std::string CommandLine(const Subject& subject, const v1::Launch& launch);
+
+Cells WeightCells(const v1::PlanModelResponse& plan);
+Cells MemoryCells(const v1::ModelMemory& memory);
+Cells LayoutCells(const v1::SearchLayoutsResponse& search);
+// What the columns of LayoutCells mean.
+std::string LayoutLegend(const v1::SearchLayoutsResponse& search);
+
+struct Rejection {
+  std::string layouts;
+  std::vector<std::string> reasons;
+};
+
+// Layouts that fail for the same reasons are told together.
+std::vector<Rejection> Rejections(const v1::SearchLayoutsResponse& search);
+
+}  // namespace tileplan::cli
+
+#endif  // TILEPLAN_CLIENT_CLI_RENDER_MODEL_TEXT_H_

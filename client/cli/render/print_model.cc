@@ -1,0 +1,199 @@
+#include "client/cli/render/print_model.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/cli/render/output.h"
+
+namespace tileplan::cli {
+namespace {
+
+// What fits on a first screen.
+constexpr size_t kFirstLayouts = 8;
+constexpr size_t kFirstRejections = 3;
+constexpr int64_t kFirstTokenCounts[] = {1, 64, 4096};
+constexpr size_t kAll = std::numeric_limits<size_t>::max();
+
+void Print(const Cells& cells, size_t most_rows = kAll) {
+  Table table(cells.headings);
+  for (size_t i = 0; i < std::min(cells.rows.size(), most_rows); ++i) {
+    table.AddRow(cells.rows[i]);
+  }
+  table.Print();
+}
+
+template <typename Texts>
+void PrintEach(absl::string_view prefix, const Texts& texts) {
+  for (const std::string& text : texts) absl::PrintF("%s%s\n", prefix, text);
+}
+
+template <typename Response>
+void PrintAssumptions(const Response& response) {
+  absl::PrintF("\nAssumptions:\n");
+  PrintEach("- ", response.assumptions());
+}
+
+bool HasSameWays(const v1::Violation& a, const v1::Violation& b) {
+  return std::ranges::equal(a.ways_out(), b.ways_out(), {},
+                            &v1::WayOut::description, &v1::WayOut::description);
+}
+
+// Neighbours with the same ways out share one list of them.
+void PrintViolations(const v1::PlanModelResponse& plan) {
+  const auto& violations = plan.violations();
+  absl::PrintF("\n");
+  for (int i = 0; i < violations.size(); ++i) {
+    const v1::Violation& violation = violations[i];
+    absl::PrintF("%s: %s\n", violation.rule(), violation.message());
+    if (i + 1 < violations.size() &&
+        HasSameWays(violation, violations[i + 1])) {
+      continue;
+    }
+    for (const v1::WayOut& way : violation.ways_out()) {
+      absl::PrintF("  - %s\n", way.description());
+    }
+    if (violation.ways_out().empty()) {
+      absl::PrintF("  No nearby layout mends this; try `tileplan layouts`.\n");
+    }
+  }
+}
+
+void PrintGemms(const Subject& subject, const v1::PlanModelRequest& request,
+                const v1::PlanModelResponse& plan) {
+  std::vector<int64_t> counts(request.token_counts().begin(),
+                              request.token_counts().end());
+  if (counts.empty()) {
+    counts.assign(std::begin(kFirstTokenCounts), std::end(kFirstTokenCounts));
+  }
+  Cells cells = {{"GEMM", "NxK", "type", ">layers", "runs on", "config"}};
+  for (const int64_t count : counts) {
+    cells.headings.push_back(absl::StrCat(">M=", count));
+  }
+  for (const v1::ModelGemm& gemm : plan.gemms()) {
+    std::vector<std::string> row = {gemm.name(),
+                                    ShapeText(gemm.problem()),
+                                    gemm.problem().b_dtype(),
+                                    absl::StrCat(gemm.layer_count()),
+                                    BackendText(gemm.backend()),
+                                    gemm.takes_config() ? "yes" : "no"};
+    for (const int64_t count : counts) {
+      const auto pick =
+          std::ranges::find(gemm.picks(), count, &v1::GemmPick::token_count);
+      row.push_back(pick == gemm.picks().end()
+                        ? "-"
+                        : absl::StrFormat("%.1f", pick->predicted_us()));
+    }
+    cells.rows.push_back(std::move(row));
+  }
+  absl::PrintF(
+      "\nRank %d's GEMMs, with predicted microseconds for M tokens in one "
+      "layer:\n",
+      subject.rank);
+  Print(cells);
+}
+
+void PrintPicks(const v1::ModelGemm& gemm) {
+  absl::PrintF("\n%s, %s, runs on %s%s\n  config: %s\n  times: %s\n",
+               gemm.name(), ShapeText(gemm.problem()),
+               BackendText(gemm.backend()),
+               gemm.phase() == v1::PHASE_PREFILL  ? ", in prefill only"
+               : gemm.phase() == v1::PHASE_DECODE ? ", in decode only"
+                                                  : "",
+               gemm.config_note(), gemm.time_basis());
+  if (!gemm.takes_config()) return;
+  Table table(
+      {">tokens", "tile", ">warps", ">stages", ">group", ">predicted us"});
+  for (const v1::GemmPick& pick : gemm.picks()) {
+    const v1::KernelConfig& config = pick.config();
+    table.AddRow({absl::StrCat(pick.token_count()),
+                  absl::StrCat(config.tile().m(), "x", config.tile().n(), "x",
+                               config.tile().k()),
+                  absl::StrCat(config.num_warps()),
+                  absl::StrCat(config.num_stages()),
+                  absl::StrCat(config.group_size_m()),
+                  absl::StrFormat("%.1f", pick.predicted_us())});
+  }
+  table.Print("  ");
+}
+
+void PrintRejections(const v1::SearchLayoutsResponse& search, bool all) {
+  if (search.rejected_count() == 0) return;
+  const std::vector<Rejection> rejections = Rejections(search);
+  const size_t shown =
+      std::min(rejections.size(), all ? kAll : kFirstRejections);
+  const bool is_partial = shown < rejections.size() ||
+                          search.rejected_size() < search.rejected_count();
+  absl::PrintF("\n%s rejected%s:\n", Counted(search.rejected_count(), "layout"),
+               is_partial ? ", starting with" : "");
+  for (size_t i = 0; i < shown; ++i) {
+    absl::PrintF("%s\n", rejections[i].layouts);
+    PrintEach("  - ", rejections[i].reasons);
+  }
+}
+
+}  // namespace
+
+void PrintPlan(const Subject& subject, const PlanView& view,
+               const v1::PlanModelRequest& request,
+               const v1::PlanModelResponse& plan) {
+  absl::PrintF("%s\n",
+               Heading(subject, plan.model(), plan.device(), plan.gpu_count()));
+  PrintEach("", Verdict(plan));
+  if (!plan.violations().empty()) {
+    PrintViolations(plan);
+    if (view.assumptions) PrintAssumptions(plan);
+    return;
+  }
+  PrintEach("Warning: ", plan.warnings());
+  absl::PrintF("\n%s\n", CommandLine(subject, plan.launch()));
+  PrintGemms(subject, request, plan);
+  if (view.weights) {
+    absl::PrintF("\nRank %d's weights:\n", subject.rank);
+    Print(WeightCells(plan));
+  }
+  if (view.memory) {
+    absl::PrintF("\nEach rank's memory:\n");
+    Print(MemoryCells(plan.memory()));
+  }
+  if (view.kernels) std::ranges::for_each(plan.gemms(), PrintPicks);
+  if (view.assumptions) {
+    PrintAssumptions(plan);
+  } else {
+    absl::PrintF(
+        "\n%s\nFor more, add --weights, --memory, --kernels or --assumptions "
+        "(%d).\n",
+        kNotTimed, plan.assumptions_size());
+  }
+}
+
+void PrintLayouts(const Subject& subject, const LayoutsView& view,
+                  const v1::SearchLayoutsRequest& request,
+                  const v1::SearchLayoutsResponse& search) {
+  absl::PrintF(
+      "%s%s\n",
+      Heading(subject, search.model(), search.device(), search.gpu_count()),
+      request.gpu_count() == 0 ? ", the fewest that fit" : "");
+  const auto& layouts = search.layouts();
+  if (!layouts.empty()) {
+    const bool none_fits = layouts[0].has_fits() && !layouts[0].fits();
+    absl::PrintF("%s%s. %s\n\n", Counted(layouts.size(), "legal layout"),
+                 none_fits ? ", but none fits" : "", search.ordering());
+    Print(LayoutCells(search), view.all ? kAll : kFirstLayouts);
+    if (const int hidden = layouts.size() - static_cast<int>(kFirstLayouts);
+        hidden > 0 && !view.all) {
+      absl::PrintF("and %d more, which --all shows\n", hidden);
+    }
+    absl::PrintF("\n%s\n%s\n", LayoutLegend(search), kNotTimed);
+    if (!none_fits) {
+      absl::PrintF("\nTo launch the first:\n%s\n",
+                   CommandLine(subject, layouts[0].launch()));
+      PrintEach("Warning: ", layouts[0].warnings());
+    }
+  }
+  PrintRejections(search, view.all);
+  if (view.assumptions) PrintAssumptions(search);
+}
+
+}  // namespace tileplan::cli

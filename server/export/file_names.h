@@ -1,0 +1,39 @@
+// Where vLLM 0.35.0 and SGLang 1.0.1 look for a GEMM's configs.
+
+#ifndef TILEPLAN_SERVER_EXPORT_FILE_NAMES_H_
+#define TILEPLAN_SERVER_EXPORT_FILE_NAMES_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "server/gemm/kernel.h"
+#include "server/llm/gemms.h"
+
+namespace tileplan::exports {
+
+// No variable leads an engine to these, so they wait apart to be copied.
+inline constexpr char kDenseFolder[] = "dense";
+
+struct NamingTarget {
+  llm::Engine engine = llm::Engine::kVllm;
+  std::string triton_folder;
+};
+
+// "triton_3_9_0". `text` is what `version` was parsed from.
+std::string TritonFolder(const TritonVersion& version, absl::string_view text);
+
+// Points the engine at the files for experts.
+std::string FolderVariable(llm::Engine engine);
+
+// A shell command that prints where an installed engine keeps its dense files.
+std::string DenseFolderCommand(llm::Engine engine);
+
+// For a GEMM that takes a config. Nothing if the engine has no name for it.
+std::optional<std::string> ConfigFilePath(const NamingTarget& target,
+                                          const llm::Gemm& gemm,
+                                          absl::string_view device_name);
+
+}  // namespace tileplan::exports
+
+#endif  // TILEPLAN_SERVER_EXPORT_FILE_NAMES_H_

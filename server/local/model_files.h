@@ -1,0 +1,22 @@
+// Finds the files that describe a model. Nothing is downloaded.
+
+#ifndef TILEPLAN_SERVER_LOCAL_MODEL_FILES_H_
+#define TILEPLAN_SERVER_LOCAL_MODEL_FILES_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace tileplan::local {
+
+struct ModelFiles {
+  std::string config_json;
+  std::string hf_quant_config_json;  // Empty if there is no such file.
+};
+
+// `model` is a file, a folder, or a name in the Hugging Face cache.
+absl::StatusOr<ModelFiles> ReadModelFiles(const std::string& model);
+
+}  // namespace tileplan::local
+
+#endif  // TILEPLAN_SERVER_LOCAL_MODEL_FILES_H_

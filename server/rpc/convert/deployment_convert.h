@@ -1,0 +1,25 @@
+// From a request's Deployment to checked C++ types.
+
+#ifndef TILEPLAN_SERVER_RPC_CONVERT_DEPLOYMENT_CONVERT_H_
+#define TILEPLAN_SERVER_RPC_CONVERT_DEPLOYMENT_CONVERT_H_
+
+#include "absl/status/statusor.h"
+#include "server/llm/deployment.h"
+#include "server/rpc/call.h"
+#include "tileplan/v1/model.pb.h"
+
+namespace tileplan {
+
+struct DeployedModel {
+  llm::Model model;
+  llm::Deployment deployment;
+};
+
+absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
+                                              const v1::Deployment& deployment);
+
+llm::Layout ParseLayout(const v1::Deployment& deployment);
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_RPC_CONVERT_DEPLOYMENT_CONVERT_H_

@@ -1,0 +1,90 @@
+#include "server/rpc/handlers/methods.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/base/error.h"
+#include "server/rpc/handlers/request_scan.h"
+#include "server/rpc/handlers/scratch_arena.h"
+#include "tileplan/v1/device.pb.h"
+#include "tileplan/v1/kernel.pb.h"
+#include "tileplan/v1/layout.pb.h"
+#include "tileplan/v1/model.pb.h"
+
+namespace tileplan {
+namespace {
+
+// No useful message is shorter, on average.
+constexpr int64_t kLeastBytesPerMessage = 8;
+
+absl::Status CheckFingerprint(absl::string_view expected,
+                              absl::string_view ours) {
+  if (expected.empty() || expected == ours) return absl::OkStatus();
+  return FieldError(
+      Reason::kFingerprintMismatch, "expected_fingerprint",
+      absl::StrCat("is ", Quoted(expected), ", but this server's is ",
+                   Quoted(ours),
+                   "; call a matching server, or leave it unset"));
+}
+
+absl::Status ParseRequest(Call& call, const RequestScanner& scanner,
+                          absl::string_view bytes,
+                          google::protobuf::Message& request) {
+  TILEPLAN_RETURN_IF_ERROR(
+      call.budget.Spend(std::ssize(bytes), "reading the request"));
+  TILEPLAN_RETURN_IF_ERROR(scanner.Scan(
+      bytes, call.limits.max_request_bytes / kLeastBytesPerMessage));
+  if (request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    return absl::OkStatus();
+  return CallError(
+      Reason::kInvalidField,
+      "the request has text that is not UTF-8, or is not Protobuf");
+}
+
+absl::StatusOr<std::string> SerializeReply(
+    const Call& call, const google::protobuf::Message& response) {
+  size_t size = response.ByteSizeLong();
+  for (const std::string& piece : call.reply_pieces) size += piece.size();
+  if (std::cmp_greater(size, call.limits.max_reply_bytes)) {
+    return CheckReplySize(call.limits, static_cast<int64_t>(size),
+                          "ask for less in each call");
+  }
+  std::string bytes(size, '\0');
+  char* next = bytes.data();
+  for (const std::string& piece : call.reply_pieces)
+    next = std::ranges::copy(piece, next).out;
+  response.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(next));
+  return bytes;
+}
+
+template <typename Request, typename Response>
+absl::StatusOr<std::string> AnswerAs(Call& call, absl::string_view bytes) {
+  static const auto* const kScanner =
+      new RequestScanner(*Request::descriptor());
+  ScratchArena arena;
+  auto& request = arena.New<Request>();
+  auto& response = arena.New<Response>();
+
+  TILEPLAN_RETURN_IF_ERROR(ParseRequest(call, *kScanner, bytes, request));
+  if constexpr (requires { request.expected_fingerprint(); }) {
+    TILEPLAN_RETURN_IF_ERROR(
+        CheckFingerprint(request.expected_fingerprint(), call.fingerprint));
+  }
+  if constexpr (requires { response.fingerprint(); }) {
+    response.set_fingerprint(std::string(call.fingerprint));
+  }
+  TILEPLAN_RETURN_IF_ERROR(Handle(call, request, response));
+  return SerializeReply(call, response);
+}
+
+#define TILEPLAN_METHOD(Name) \
+  {#Name, AnswerAs<v1::Name##Request, v1::Name##Response>},
+constexpr Method kMethods[] = {TILEPLAN_FOR_EACH_RPC(TILEPLAN_METHOD)};
+#undef TILEPLAN_METHOD
+
+}  // namespace
+
+std::span<const Method> AllMethods() { return kMethods; }
+
+}  // namespace tileplan

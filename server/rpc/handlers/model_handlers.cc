@@ -1,0 +1,108 @@
+#include <optional>
+#include <utility>
+
+#include "server/base/error.h"
+#include "server/rpc/convert/deployment_convert.h"
+#include "server/rpc/convert/device_convert.h"
+#include "server/rpc/convert/enums.h"
+#include "server/rpc/convert/layout_convert.h"
+#include "server/rpc/convert/model_convert.h"
+#include "server/rpc/handlers/handlers.h"
+#include "server/rpc/limits.h"
+
+namespace tileplan {
+namespace {
+
+constexpr int64_t kLastDefaultTokenCount = 16384;
+// A layout's figures, launch flags and every warning.
+constexpr int64_t kLayoutBytes = 1536;
+
+constexpr std::pair<llm::LayoutOrder, v1::LayoutOrder> kOrders[] = {
+    {llm::LayoutOrder::kDecodeTime, v1::LAYOUT_ORDER_DECODE_TIME},
+    {llm::LayoutOrder::kPrefillTime, v1::LAYOUT_ORDER_PREFILL_TIME},
+    {llm::LayoutOrder::kKvCapacity, v1::LAYOUT_ORDER_KV_CAPACITY},
+    {llm::LayoutOrder::kCommunication, v1::LAYOUT_ORDER_COMMUNICATION},
+};
+
+// Every stage's memory, and each weight with its GEMMs and their picks.
+int64_t MaxPlanBytes(const DeployedModel& deployed, int64_t token_count_count) {
+  constexpr int64_t kNotesBytes = 16 << 10;
+  constexpr int64_t kRankBytes = 128;
+  constexpr int64_t kWeightBytes = 1024;
+  constexpr int64_t kPickBytes = 96;
+  int64_t gemm_count = 0;
+  for (const llm::Matrix& matrix : deployed.model.matrices) {
+    gemm_count += matrix.absorbed_key_rows > 0 ? 3 : 1;
+  }
+  return kNotesBytes + deployed.deployment.layout.GpuCount() * kRankBytes +
+         gemm_count * (kWeightBytes + token_count_count * kPickBytes);
+}
+
+int64_t ViolationCount(const llm::Search& search) {
+  int64_t count = 0;
+  for (const llm::RejectedLayout& rejected : search.rejected)
+    count += std::ssize(rejected.violations);
+  return count;
+}
+
+}  // namespace
+
+absl::Status Handle(Call& call, const v1::PlanModelRequest& request,
+                    v1::PlanModelResponse& response) {
+  TILEPLAN_ASSIGN_WITHIN("deployment", const DeployedModel deployed,
+                         ParseDeployment(call, request.deployment()));
+  const auto& [model, deployment] = deployed;
+  TILEPLAN_RETURN_IF_ERROR(CheckCount(
+      "token_counts", request.token_counts_size(), llm::kMaxTokenCounts));
+  llm::PlanOptions options = {
+      request.rank(),
+      {request.token_counts().begin(), request.token_counts().end()}};
+  if (options.token_counts.empty()) {
+    for (int64_t count = 1; count <= kLastDefaultTokenCount; count *= 2) {
+      options.token_counts.push_back(count);
+    }
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
+      call.limits, MaxPlanBytes(deployed, std::ssize(options.token_counts)),
+      "send fewer token_counts"));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const llm::Plan plan,
+      llm::PlanModel(model, deployment, options, call.model, call.budget));
+  ToProto(plan, deployment, response);
+  ToProto(model, *response.mutable_model());
+  ToProto(deployment.device, *response.mutable_device());
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
+                    v1::SearchLayoutsResponse& response) {
+  if (ParseLayout(request.deployment()) != llm::Layout()) {
+    return InvalidField("deployment",
+                        "gives a layout, which the search would ignore; leave "
+                        "its parallel sizes unset, or call PlanModel");
+  }
+  TILEPLAN_ASSIGN_WITHIN("deployment", const DeployedModel deployed,
+                         ParseDeployment(call, request.deployment()));
+  const auto& [model, deployment] = deployed;
+  const llm::SearchOptions usual;
+  const llm::SearchOptions options = {
+      UnlessZero(request.gpu_count()), EnumFromProto(kOrders, request.order()),
+      UnlessZero(request.gpus_per_node()).value_or(usual.gpus_per_node),
+      UnlessZero(request.decode_token_count())
+          .value_or(usual.decode_token_count),
+      UnlessZero(request.prefill_token_count())
+          .value_or(usual.prefill_token_count)};
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const llm::Search search,
+      llm::SearchLayouts(model, deployment, options, call.model, call.budget));
+  TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
+      call.limits,
+      (std::ssize(search.layouts) + ViolationCount(search)) * kLayoutBytes,
+      "search on fewer GPUs"));
+  ToProto(search, response);
+  ToProto(model, *response.mutable_model());
+  ToProto(deployment.device, *response.mutable_device());
+  return absl::OkStatus();
+}
+
+}  // namespace tileplan

@@ -1,0 +1,60 @@
+// What every call goes through between gRPC and the broker.
+
+#ifndef TILEPLAN_SERVER_RPC_TRANSPORT_DISPATCHER_H_
+#define TILEPLAN_SERVER_RPC_TRANSPORT_DISPATCHER_H_
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "grpcpp/server_context.h"
+#include "grpcpp/support/byte_buffer.h"
+#include "grpcpp/support/server_callback.h"
+#include "server/rpc/transport/services.h"
+#include "server/serving/broker.h"
+
+namespace tileplan {
+
+// Works on bytes, so that a cached or shared answer needs no parsing at all.
+class Dispatcher {
+ public:
+  Dispatcher(DeviceCatalog& devices, ServiceOptions options);
+
+  // Calls in flight keep the models that they began with. Returns the new
+  // fingerprint.
+  std::string SetModels(std::shared_ptr<Models> models);
+
+  // `method` is an index into AllMethods. Empties `request`.
+  grpc::ServerUnaryReactor* Dispatch(size_t method,
+                                     grpc::CallbackServerContext& context,
+                                     grpc::ByteBuffer& request,
+                                     grpc::ByteBuffer& response);
+
+  const Limits& limits() const { return options_.limits; }
+  Broker& broker() { return broker_; }
+
+ private:
+  struct Edition {
+    std::shared_ptr<Models> models;
+    std::string fingerprint;
+  };
+  struct Exchange;
+  class WaitingReactor;
+
+  std::shared_ptr<const Edition> edition() const;
+  std::variant<Broker::Reply, Broker::Ticket> Ask(
+      size_t method, const grpc::CallbackServerContext& context,
+      grpc::ByteBuffer& request);
+
+  DeviceCatalog& devices_;
+  const ServiceOptions options_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Edition> edition_;
+  Broker broker_;
+};
+
+}  // namespace tileplan
+
+#endif  // TILEPLAN_SERVER_RPC_TRANSPORT_DISPATCHER_H_
