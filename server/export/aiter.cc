@@ -81,12 +81,12 @@ using ListRow = std::pair<ListIndex, std::string>;
 std::optional<ListRow> ListRowOf(const llm::Gemm& gemm,
                                  llm::Activation activation) {
   const auto& [shape, format, experts] = gemm.problem;
-  const llm::Scheme& scheme = gemm.scheme;
-  const bool is_blocked = scheme.scaling == llm::Scaling::kBlock;
+  const llm::Format& stored = gemm.format;
+  const bool is_blocked = stored.scaling == llm::Scaling::kBlock;
   if (shape.batch > 1 || format.a.type != format.b.type ||
-      scheme.scaling == llm::Scaling::kGroup ||
+      stored.scaling == llm::Scaling::kGroup ||
       (is_blocked &&
-       (scheme.block_n != kAiterBlock || scheme.block_k != kAiterBlock))) {
+       (stored.block_n != kAiterBlock || stored.block_k != kAiterBlock))) {
     return std::nullopt;
   }
   const absl::string_view type = TorchName(format.b.type);
@@ -100,7 +100,7 @@ std::optional<ListRow> ListRowOf(const llm::Gemm& gemm,
                      experts.per_token, ",ActivationType.",
                      activation == llm::Activation::kSilu ? "Silu," : "Gelu,",
                      TorchName(format.out_type), ",", type, ",", type, ",",
-                     QuantType(scheme.scaling),
+                     QuantType(stored.scaling),
                      experts.ungated ? ",0,0" : ",1,0"));
   }
   const std::string sides = absl::StrCat(shape.n, ",", shape.k);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "server/export/files.h"
-#include "server/llm/gemms.h"
+#include "server/llm/timing/gemms.h"
 
 namespace tileplan::exports {
 

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/hardware/device.h"
-#include "server/llm/deployment.h"
+#include "server/llm/engine/deployment.h"
 
 namespace tileplan::exports {
 

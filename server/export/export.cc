@@ -12,17 +12,15 @@
 #include "server/export/device_names.h"
 #include "server/export/file_names.h"
 #include "server/export/token_ranges.h"
-#include "server/llm/gemms.h"
-#include "server/llm/plan.h"
-#include "server/llm/rules.h"
+#include "server/llm/placement/breaches.h"
+#include "server/llm/timing/gemms.h"
 
 namespace tileplan::exports {
 namespace {
 
-absl::Status CheckLegal(const llm::Model& model,
-                        const llm::Deployment& deployment) {
+absl::Status CheckLegal(const llm::Ranks& ranks) {
   std::vector<std::string> reasons;
-  for (const llm::Breach& breach : FindBreaches(model, deployment))
+  for (const llm::Breach& breach : FindBreaches(ranks))
     reasons.push_back(Describe(breach));
   if (reasons.empty()) return absl::OkStatus();
   return InvalidField(
@@ -34,12 +32,9 @@ absl::Status CheckLegal(const llm::Model& model,
 
 // Of every stage. Where experts are dealt unevenly, the last rank has fewer,
 // and so asks for another file.
-std::vector<llm::Gemm> GemmsOfEveryRank(const llm::Model& model,
-                                        const llm::Deployment& deployment) {
-  std::vector<llm::Gemm> gemms =
-      GemmsOf(model, deployment, WholeModelWeights(model, deployment));
-  const int64_t fewest =
-      ExpertsOnRank(model, deployment, deployment.layout.GpuCount() - 1);
+std::vector<llm::Gemm> GemmsOfEveryRank(const llm::Ranks& ranks) {
+  std::vector<llm::Gemm> gemms = GemmsOf(ranks, WholeModelWeights(ranks));
+  const int64_t fewest = ranks.ExpertsOn(ranks.layout.GpuCount() - 1);
   for (size_t i = gemms.size(); i-- > 0 && fewest > 0;) {
     if (gemms[i].problem.experts.local_count <= fewest) continue;
     gemms.push_back(llm::Gemm(gemms[i]));
@@ -61,7 +56,7 @@ struct Exporter {
     const std::optional<std::string> path =
         ConfigFilePath(target, gemm, device_names[0]);
     return std::ranges::any_of(gemms, [&](const llm::Gemm& other) {
-      return TakesConfig(other.backend) && other.problem != gemm.problem &&
+      return other.backend->TakesConfig() && other.problem != gemm.problem &&
              ConfigFilePath(target, other, device_names[0]) == path;
     });
   }
@@ -78,8 +73,8 @@ struct Exporter {
       return absl::OkStatus();
     }
     if (Has(*first)) return absl::OkStatus();
-    const bool is_experts = gemm.backend == llm::Backend::kTritonMoe;
-    selection.kernel = is_experts ? Kernel::kTritonMoe : Kernel::kTriton;
+    const bool is_experts = gemm.backend->route == llm::ConfigRoute::kFolder;
+    selection.kernel = gemm.backend->timed_as;
     TILEPLAN_ASSIGN_OR_RETURN(
         const std::optional<TokenRanges> ranges,
         PlanTokenRanges(cost_model, selection, gemm.problem, max_configs,
@@ -90,7 +85,7 @@ struct Exporter {
     }
     const std::string content =
         ConfigFileText(ranges->ranges, target.engine == llm::Engine::kVllm &&
-                                           IsPacked(gemm.scheme));
+                                           IsPacked(gemm.format));
     for (const std::string& name : device_names) {
       std::string path = ConfigFilePath(target, gemm, name).value_or(*first);
       if (Has(path)) continue;
@@ -100,13 +95,14 @@ struct Exporter {
                            gemm.problem});
     }
     if (is_experts) {
-      out.folder_variable = FolderVariable(target.engine);
+      out.folder_variable = std::string(engine.folder.variable);
     } else {
-      out.dense_folder_command = DenseFolderCommand(target.engine);
+      out.dense_folder_command = DenseFolderCommand(engine.package);
     }
     return absl::OkStatus();
   }
 
+  const llm::EngineRules& engine;
   const std::vector<llm::Gemm>& gemms;
   const std::vector<std::string>& device_names;
   NamingTarget target;
@@ -118,21 +114,14 @@ struct Exporter {
 };
 
 void AddWarnings(const llm::Deployment& deployment, Export& out) {
-  if (InfoOf(deployment.device.arch).is_nvidia) {
+  if (!deployment.aiter)
     out.warnings.emplace_back(
-        "On NVIDIA the engine may prefer DeepGEMM or CUTLASS, which read no "
-        "file.");
-  } else if (!deployment.aiter) {
-    out.warnings.emplace_back(
-        "With aiter on, as in AMD's guide and SGLang's ROCm image, the engine "
-        "does not read config files. If yours has it on, export with aiter.");
-  }
-  if (deployment.engine == llm::Engine::kSglang &&
+        deployment.Platform().export_warning_without_aiter);
+  if (deployment.engine->folder.hides_own_files &&
       !out.folder_variable.empty()) {
-    out.warnings.push_back(
-        absl::StrCat(out.folder_variable,
-                     " replaces SGLang's own folder, so any other model in "
-                     "that process loses its files."));
+    out.warnings.push_back(absl::StrCat(
+        out.folder_variable, " replaces ", deployment.engine->name,
+        "'s own folder, so any other model in that process loses its files."));
   }
 }
 
@@ -149,13 +138,16 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
                          ParseTritonVersion(options.triton_version));
   TILEPLAN_ASSIGN_OR_RETURN(
       const std::vector<std::string> device_names,
-      DeviceNames(deployment.device, deployment.engine, options.device_names));
-  TILEPLAN_RETURN_IF_ERROR(CheckLegal(model, deployment));
-  const std::vector<llm::Gemm> gemms = GemmsOfEveryRank(model, deployment);
+      DeviceNames(deployment.device, deployment.engine->engine,
+                  options.device_names));
+  const llm::Ranks ranks(model, deployment);
+  TILEPLAN_RETURN_IF_ERROR(CheckLegal(ranks));
+  const std::vector<llm::Gemm> gemms = GemmsOfEveryRank(ranks);
   Exporter exporter = {
+      ranks.engine,
       gemms,
       device_names,
-      {deployment.engine, TritonFolder(version, options.triton_version)},
+      {ranks.engine.engine, TritonFolder(version, options.triton_version)},
       {.device = deployment.device,
        .cu_limit = deployment.device.figures.cu_count,
        .triton_version = version},
@@ -164,17 +156,23 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
       budget};
   AiterLists lists(model);
   for (const llm::Gemm& gemm : gemms) {
-    if (TakesConfig(gemm.backend)) {
-      TILEPLAN_RETURN_IF_ERROR(exporter.AddConfigs(gemm));
-    } else if (gemm.backend != llm::Backend::kAiter &&
-               gemm.backend != llm::Backend::kAiterMoe) {
-      exporter.Omit(gemm, gemm.backend == llm::Backend::kBlas
-                              ? "the BLAS library picks among its own kernels"
-                              : "its kernel reads no config");
-    } else if (!lists.Add(gemm)) {
-      exporter.Omit(
-          gemm,
-          "it runs on aiter, and tileplan knows no tuner there for its kind");
+    switch (gemm.backend->route) {
+      case llm::ConfigRoute::kFolder:
+      case llm::ConfigRoute::kPackage:
+        TILEPLAN_RETURN_IF_ERROR(exporter.AddConfigs(gemm));
+        break;
+      case llm::ConfigRoute::kLibrary:
+        exporter.Omit(gemm, "the BLAS library picks among its own kernels");
+        break;
+      case llm::ConfigRoute::kAiterTables:
+        if (lists.Add(gemm)) break;
+        exporter.Omit(
+            gemm,
+            "it runs on aiter, and tileplan knows no tuner there for its kind");
+        break;
+      case llm::ConfigRoute::kFixed:
+        exporter.Omit(gemm, "its kernel reads no config");
+        break;
     }
   }
   lists.AppendTo(exporter.out);

@@ -11,7 +11,7 @@
 #include "server/base/work_budget.h"
 #include "server/export/files.h"
 #include "server/gemm/selector.h"
-#include "server/llm/deployment.h"
+#include "server/llm/engine/deployment.h"
 
 namespace tileplan::exports {
 

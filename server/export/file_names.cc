@@ -13,17 +13,17 @@ namespace {
 
 // Empty for 16 bits. vLLM does not tell int8 activations from those.
 std::optional<absl::string_view> TypePart(llm::Engine engine,
-                                          const llm::Scheme& scheme) {
+                                          const llm::Format& stored) {
   const bool is_vllm = engine == llm::Engine::kVllm;
-  const bool is_weight_only = scheme.weight_type != scheme.activation_type;
-  switch (scheme.weight_type) {
-    case DataType::kF8:
+  const bool is_weight_only = IsWeightOnly(stored);
+  switch (stored.weight) {
+    case llm::StoredType::kFp8:
       if (is_weight_only && !is_vllm) return std::nullopt;
       return is_weight_only ? ",dtype=fp8_w8a16" : ",dtype=fp8_w8a8";
-    case DataType::kI8:
+    case llm::StoredType::kInt8:
       if (is_weight_only) return ",dtype=int8_w8a16";
       return is_vllm ? "" : ",dtype=int8_w8a8";
-    case DataType::kI4:
+    case llm::StoredType::kInt4:
       return ",dtype=int4_w4a16";
     default:
       return "";
@@ -31,10 +31,10 @@ std::optional<absl::string_view> TypePart(llm::Engine engine,
 }
 
 // SGLang prints a Python list, space and all.
-std::string BlockPart(llm::Engine engine, const llm::Scheme& scheme) {
-  if (scheme.scaling != llm::Scaling::kBlock) return "";
-  return absl::StrCat(",block_shape=[", scheme.block_n,
-                      engine == llm::Engine::kVllm ? "," : ", ", scheme.block_k,
+std::string BlockPart(llm::Engine engine, const llm::Format& stored) {
+  if (stored.scaling != llm::Scaling::kBlock) return "";
+  return absl::StrCat(",block_shape=[", stored.block_n,
+                      engine == llm::Engine::kVllm ? "," : ", ", stored.block_k,
                       "]");
 }
 
@@ -52,17 +52,11 @@ std::string TritonFolder(const TritonVersion& version, absl::string_view text) {
                       version.minor_number, "_", patch);
 }
 
-std::string FolderVariable(llm::Engine engine) {
-  return engine == llm::Engine::kVllm ? "VLLM_TUNED_CONFIG_FOLDER"
-                                      : "SGLANG_MOE_CONFIG_DIR";
-}
-
 // The folder moves between releases, so it is known by the files in it.
-std::string DenseFolderCommand(llm::Engine engine) {
+std::string DenseFolderCommand(absl::string_view package) {
   return absl::StrCat(
       R"(python3 -c "import importlib.util as u, pathlib; )",
-      "print(next(pathlib.Path(u.find_spec('",
-      engine == llm::Engine::kVllm ? "vllm" : "sglang",
+      "print(next(pathlib.Path(u.find_spec('", package,
       "').origin).parent.rglob('N=*fp8_w8a8,block_shape=*')).parent)\"");
 }
 
@@ -70,11 +64,11 @@ std::optional<std::string> ConfigFilePath(const NamingTarget& target,
                                           const llm::Gemm& gemm,
                                           absl::string_view device_name) {
   const auto& [shape, format, experts] = gemm.problem;
-  const llm::Scheme& scheme = gemm.scheme;
-  const std::optional<absl::string_view> type = TypePart(target.engine, scheme);
+  const llm::Format& stored = gemm.format;
+  const std::optional<absl::string_view> type = TypePart(target.engine, stored);
   if (!type) return std::nullopt;
   const std::string types =
-      absl::StrCat(*type, BlockPart(target.engine, scheme));
+      absl::StrCat(*type, BlockPart(target.engine, stored));
   if (experts.count == 0) {
     return absl::StrCat(kDenseFolder, "/N=", shape.n, ",K=", shape.k,
                         ",device_name=", device_name, types, ".json");
@@ -87,9 +81,9 @@ std::optional<std::string> ConfigFilePath(const NamingTarget& target,
                         types, ".json");
   }
   const int64_t stored_width =
-      scheme.weight_type == DataType::kI4 ? shape.n / 2 : shape.n;
-  const bool is_per_channel = scheme.scaling == llm::Scaling::kChannel &&
-                              scheme.weight_type == scheme.activation_type;
+      stored.weight == llm::StoredType::kInt4 ? shape.n / 2 : shape.n;
+  const bool is_per_channel = stored.scaling == llm::Scaling::kChannel &&
+                              stored.weight == stored.activation;
   return absl::StrCat("configs/", target.triton_folder, "/E=", experts.Local(),
                       ",N=", stored_width, ",device_name=", device_name, types,
                       is_per_channel ? ",per_channel_quant=True" : "", ".json");

@@ -8,7 +8,7 @@
 
 #include "absl/strings/string_view.h"
 #include "server/gemm/kernel.h"
-#include "server/llm/gemms.h"
+#include "server/llm/timing/gemms.h"
 
 namespace tileplan::exports {
 
@@ -23,11 +23,8 @@ struct NamingTarget {
 // "triton_3_9_0". `text` is what `version` was parsed from.
 std::string TritonFolder(const TritonVersion& version, absl::string_view text);
 
-// Points the engine at the files for experts.
-std::string FolderVariable(llm::Engine engine);
-
 // A shell command that prints where an installed engine keeps its dense files.
-std::string DenseFolderCommand(llm::Engine engine);
+std::string DenseFolderCommand(absl::string_view package);
 
 // For a GEMM that takes a config. Nothing if the engine has no name for it.
 std::optional<std::string> ConfigFilePath(const NamingTarget& target,

@@ -30,6 +30,7 @@ struct ArchInfo {
   absl::string_view name;
   bool is_rdna = false;        // CUs come in pairs, which HIP counts as one.
   bool has_many_dies = false;  // Some cards have more than one XCD.
+  bool has_fp8 = false;        // In its matrix units.
   bool fp8_is_fnuz = false;
   bool is_nvidia = false;  // An SM counts as a CU, and shared memory as LDS.
 };

@@ -1,8 +1,6 @@
-file(GLOB family_sources CONFIGURE_DEPENDS families/*.cc)
+# One library, as the stages share a compilation. include_rules.cmake keeps them apart.
+file(GLOB_RECURSE llm_sources CONFIGURE_DEPENDS *.cc)
 tileplan_library(llm
-  SOURCES
-    assign_schemes.cc builder.cc config_reader.cc deployment.cc gemms.cc launch.cc memory.cc model.cc module_list.cc
-    notes.cc plan.cc predictor.cc quantization.cc read_model.cc rules.cc scheme.cc search.cc step.cc violations.cc
-    weights.cc ${family_sources}
+  SOURCES ${llm_sources}
   PUBLIC tileplan_kernels
   PRIVATE nlohmann_json::nlohmann_json re2::re2)

@@ -4,7 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
-#include "server/llm/notes.h"
+#include "server/llm/placement/notes.h"
+#include "server/llm/placement/placement.h"
 
 namespace tileplan::llm {
 namespace {
@@ -40,31 +41,22 @@ absl::Status AddGemm(Gemm gemm, const std::vector<int64_t>& token_counts,
 
 }  // namespace
 
-std::vector<Weight> WholeModelWeights(const Model& model,
-                                      const Deployment& deployment) {
-  return WeightsOf(model, deployment,
-                   {0, model.layer_count + model.mtp_layer_count},
-                   ExpertsOnRank(model, deployment, 0));
-}
-
 absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
                                const PlanOptions& options,
                                CostModel& cost_model, WorkBudget& budget) {
   TILEPLAN_RETURN_IF_ERROR(CheckOptions(options, deployment.layout));
+  const Ranks ranks(model, deployment);
   Plan plan = {.assumptions = AssumptionsOf(model, deployment)};
-  TILEPLAN_ASSIGN_OR_RETURN(plan.violations,
-                            FindViolations(model, deployment, budget));
+  TILEPLAN_ASSIGN_OR_RETURN(plan.violations, FindViolations(ranks, budget));
   if (!plan.violations.empty()) return plan;
 
-  TILEPLAN_ASSIGN_OR_RETURN(plan.memory, PlanMemory(model, deployment, budget));
-  plan.launch = LaunchCommandOf(model, deployment);
-  plan.warnings = WarningsOf(model, deployment,
-                             WholeModelWeights(model, deployment), plan.memory);
-  const Stage stage =
-      StagesOf(model, deployment)[StageOfRank(deployment.layout, options.rank)];
+  TILEPLAN_ASSIGN_OR_RETURN(Placement placement, Place(ranks, budget));
+  plan.memory = std::move(placement.memory);
+  plan.launch = std::move(placement.launch);
+  plan.warnings = std::move(placement.warnings);
+  const Stage stage = ranks.Stages()[ranks.StageOf(options.rank)];
   for (Weight& weight :
-       WeightsOf(model, deployment, stage,
-                 ExpertsOnRank(model, deployment, options.rank))) {
+       WeightsOf(ranks, stage, ranks.ExpertsOn(options.rank))) {
     if (weight.role == Role::kEmbedding) {
       plan.embedding = std::move(weight);
     } else {
@@ -72,7 +64,7 @@ absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
     }
   }
   Predictor predictor(cost_model, deployment.device, budget);
-  for (Gemm& gemm : GemmsOf(model, deployment, plan.weights)) {
+  for (Gemm& gemm : GemmsOf(ranks, plan.weights)) {
     TILEPLAN_RETURN_IF_ERROR(
         AddGemm(std::move(gemm), options.token_counts, predictor, plan));
   }

@@ -12,13 +12,13 @@
 #include "absl/status/statusor.h"
 #include "server/base/work_budget.h"
 #include "server/gemm/selector.h"
-#include "server/llm/deployment.h"
-#include "server/llm/gemms.h"
-#include "server/llm/launch.h"
-#include "server/llm/memory.h"
-#include "server/llm/predictor.h"
-#include "server/llm/violations.h"
-#include "server/llm/weights.h"
+#include "server/llm/engine/deployment.h"
+#include "server/llm/placement/launch.h"
+#include "server/llm/placement/memory.h"
+#include "server/llm/placement/violations.h"
+#include "server/llm/placement/weights.h"
+#include "server/llm/timing/gemms.h"
+#include "server/llm/timing/predictor.h"
 
 namespace tileplan::llm {
 
@@ -51,10 +51,6 @@ struct Plan {
 absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
                                const PlanOptions& options,
                                CostModel& cost_model, WorkBudget& budget);
-
-// The weights of every stage at once, as the ranks with most experts hold them.
-std::vector<Weight> WholeModelWeights(const Model& model,
-                                      const Deployment& deployment);
 
 }  // namespace tileplan::llm
 

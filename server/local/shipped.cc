@@ -72,11 +72,10 @@ const fs::path* ShippedAs(const std::vector<fs::path>& shipped,
 
 }  // namespace
 
-std::optional<std::string> FindEngine(llm::Engine engine) {
-  const ChildResult result =
-      RunChild({"/usr/bin/env", "python3", "-c", kLocate,
-                engine == llm::Engine::kVllm ? "vllm" : "sglang"},
-               absl::Seconds(10), {});
+std::optional<std::string> FindEngine(absl::string_view package_name) {
+  const ChildResult result = RunChild(
+      {"/usr/bin/env", "python3", "-c", kLocate, std::string(package_name)},
+      absl::Seconds(10), {});
   if (!result.output.ok()) return std::nullopt;
   return *result.output;
 }

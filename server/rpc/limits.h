@@ -10,7 +10,7 @@
 #include "server/gemm/table.h"
 #include "server/hardware/device.h"
 #include "server/layout/mesh.h"
-#include "server/llm/model.h"
+#include "server/llm/model/model.h"
 
 namespace tileplan {
 

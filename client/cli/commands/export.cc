@@ -19,6 +19,7 @@
 #include "server/export/file_names.h"
 #include "server/local/folder.h"
 #include "server/local/shipped.h"
+#include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/export_convert.h"
 
@@ -29,7 +30,7 @@ using exports::FileKind;
 
 // Returns what the user should know of it.
 absl::StatusOr<std::vector<std::string>> KeepMeasured(
-    const ExportFlags& flags, v1::Engine engine,
+    const ExportFlags& flags, const llm::EngineRules& engine,
     std::vector<exports::File>& files) {
   const auto has_configs = [](const exports::File& file) {
     return file.kind == FileKind::kExperts || file.kind == FileKind::kDense;
@@ -40,9 +41,7 @@ absl::StatusOr<std::vector<std::string>> KeepMeasured(
   if (!flags.engine_dir.empty()) {
     package = flags.engine_dir;
   } else if (!flags.ignore_shipped) {
-    package =
-        local::FindEngine(engine == v1::ENGINE_SGLANG ? llm::Engine::kSglang
-                                                      : llm::Engine::kVllm);
+    package = local::FindEngine(engine.package);
   }
   if (!package) {
     notes.push_back(absl::StrCat(
@@ -130,7 +129,8 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
     files.push_back(
         {file.path(), file.content(), EnumFromProto(kFileKinds, file.kind())});
   }
-  const Subject subject = {flags.model.model, request.deployment().engine()};
+  const Subject subject = {flags.model.model,
+                           RulesOf(request.deployment().engine())};
   TILEPLAN_ASSIGN_OR_RETURN(std::vector<std::string> warnings,
                             KeepMeasured(flags, subject.engine, files));
   TILEPLAN_RETURN_IF_ERROR(

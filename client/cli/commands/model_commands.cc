@@ -12,6 +12,7 @@
 #include "client/cli/render/print_model.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
+#include "server/rpc/convert/deployment_convert.h"
 
 namespace tileplan::cli {
 namespace {
@@ -39,8 +40,8 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
   }
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto plan, connection->PlanModel(request));
-  const Subject subject = {flags.model.model, request.deployment().engine(),
-                           flags.rank};
+  const Subject subject = {flags.model.model,
+                           RulesOf(request.deployment().engine()), flags.rank};
   if (common.json) {
     PrintJson(plan);
   } else {
@@ -71,7 +72,8 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto search,
                             connection->SearchLayouts(request));
-  const Subject subject = {flags.model.model, request.deployment().engine()};
+  const Subject subject = {flags.model.model,
+                           RulesOf(request.deployment().engine())};
   if (common.json) {
     PrintJson(search);
   } else {

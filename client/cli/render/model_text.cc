@@ -10,7 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/cli/render/output.h"
 #include "server/base/arithmetic.h"
-#include "server/llm/deployment.h"
+#include "server/llm/engine/layout.h"
 
 namespace tileplan::cli {
 namespace {
@@ -130,11 +130,10 @@ std::string BackendText(v1::GemmBackend backend) {
 
 std::string Heading(const Subject& subject, const v1::ModelSummary& model,
                     const v1::Device& device, int32_t gpu_count) {
-  return absl::StrFormat(
-      "%s, %.1fB parameters, under %s on %d x %s", model.model_type(),
-      Real(model.parameter_count()) / 1e9,
-      subject.engine == v1::ENGINE_SGLANG ? "SGLang" : "vLLM", gpu_count,
-      device.name());
+  return absl::StrFormat("%s, %.1fB parameters, under %s on %d x %s",
+                         model.model_type(),
+                         Real(model.parameter_count()) / 1e9,
+                         subject.engine.name, gpu_count, device.name());
 }
 
 std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
@@ -165,9 +164,7 @@ std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
 std::string CommandLine(const Subject& subject, const v1::Launch& launch) {
   std::vector<std::string> words(launch.environment().begin(),
                                  launch.environment().end());
-  words.emplace_back(subject.engine == v1::ENGINE_SGLANG
-                         ? "sglang serve --model-path"
-                         : "vllm serve");
+  words.emplace_back(subject.engine.launch.command);
   // An engine takes a model's folder or name, and never its config alone.
   words.push_back(subject.model.ends_with(".json") ? "MODEL"
                                                    : ShellWord(subject.model));

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "server/llm/engine/rules.h"
 #include "tileplan/v1/model.pb.h"
 
 namespace tileplan::cli {
@@ -14,7 +15,7 @@ namespace tileplan::cli {
 // What the user asked about.
 struct Subject {
   std::string model;  // As typed.
-  v1::Engine engine = v1::ENGINE_VLLM;
+  const llm::EngineRules& engine;
   int32_t rank = 0;
 };
 

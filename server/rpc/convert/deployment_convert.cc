@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
-#include "server/llm/read_model.h"
+#include "server/llm/engine/sglang/sglang.h"
+#include "server/llm/engine/vllm/vllm.h"
+#include "server/llm/model/read_model.h"
 #include "server/rpc/convert/device_convert.h"
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/layout_convert.h"
@@ -27,6 +29,11 @@ constexpr std::pair<std::optional<llm::QuantizationOverride>, v1::Quantization>
         {llm::QuantizationOverride::kInt4, v1::QUANTIZATION_INT4},
 };
 
+constexpr std::pair<llm::Engine, v1::Engine> kEngines[] = {
+    {llm::Engine::kVllm, v1::ENGINE_VLLM},
+    {llm::Engine::kSglang, v1::ENGINE_SGLANG},
+};
+
 // Whether the cache is FP8.
 absl::StatusOr<std::optional<bool>> ParseCacheType(const std::string& name,
                                                    DataType model_type) {
@@ -43,6 +50,16 @@ absl::StatusOr<std::optional<bool>> ParseCacheType(const std::string& name,
 }
 
 }  // namespace
+
+const llm::EngineRules& RulesOf(v1::Engine engine) {
+  switch (EnumFromProto(kEngines, engine)) {
+    case llm::Engine::kVllm:
+      return llm::Vllm();
+    case llm::Engine::kSglang:
+      return llm::Sglang();
+  }
+  __builtin_unreachable();
+}
 
 llm::Layout ParseLayout(const v1::Deployment& in) {
   return {
@@ -76,14 +93,13 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
   llm::Deployment& deployment = out.deployment;
   TILEPLAN_ASSIGN_WITHIN("device", deployment.device,
                          ResolveDevice(call, in.device()));
-  if (in.engine() == v1::ENGINE_SGLANG)
-    deployment.engine = llm::Engine::kSglang;
+  deployment.engine = &RulesOf(in.engine());
   deployment.layout = ParseLayout(in);
   deployment.aiter = in.aiter();
   deployment.aiter_moe = in.has_aiter_moe() ? in.aiter_moe() : in.aiter();
   TILEPLAN_ASSIGN_OR_RETURN(
       deployment.fp8_cache,
-      ParseCacheType(in.kv_cache_dtype(), out.model.dtype));
+      ParseCacheType(in.kv_cache_dtype(), InfoOf(out.model.dtype).element));
   if (in.has_memory_utilization()) {
     deployment.memory_utilization = in.memory_utilization();
   }

@@ -4,7 +4,7 @@
 #define TILEPLAN_SERVER_RPC_CONVERT_DEPLOYMENT_CONVERT_H_
 
 #include "absl/status/statusor.h"
-#include "server/llm/deployment.h"
+#include "server/llm/engine/deployment.h"
 #include "server/rpc/call.h"
 #include "tileplan/v1/model.pb.h"
 
@@ -17,6 +17,8 @@ struct DeployedModel {
 
 absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
                                               const v1::Deployment& deployment);
+
+const llm::EngineRules& RulesOf(v1::Engine engine);
 
 llm::Layout ParseLayout(const v1::Deployment& deployment);
 

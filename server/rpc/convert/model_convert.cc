@@ -33,10 +33,12 @@ constexpr std::pair<llm::Backend, v1::GemmBackend> kBackends[] = {
     {llm::Backend::kTritonMoe, v1::GEMM_BACKEND_TRITON_MOE},
     {llm::Backend::kTritonMxfp4Moe, v1::GEMM_BACKEND_TRITON_MXFP4_MOE},
     {llm::Backend::kTritonBlockFp8, v1::GEMM_BACKEND_TRITON_BLOCK_FP8},
-    {llm::Backend::kBlas, v1::GEMM_BACKEND_BLAS},
+    {llm::Backend::kHipblaslt, v1::GEMM_BACKEND_BLAS},
+    {llm::Backend::kCublas, v1::GEMM_BACKEND_BLAS},
     {llm::Backend::kAiter, v1::GEMM_BACKEND_AITER},
     {llm::Backend::kAiterMoe, v1::GEMM_BACKEND_AITER_MOE},
     {llm::Backend::kWeightOnly, v1::GEMM_BACKEND_WEIGHT_ONLY},
+    {llm::Backend::kWeightOnlyMoe, v1::GEMM_BACKEND_WEIGHT_ONLY},
 };
 
 constexpr std::pair<llm::Phase, v1::Phase> kPhases[] = {
@@ -53,15 +55,15 @@ void Copy(const std::vector<std::string>& texts,
 }
 
 void ToProto(const llm::Weight& weight, v1::Weight& out) {
-  const llm::Scheme& scheme = weight.scheme;
+  const llm::Format& format = weight.format;
   out.set_name(weight.name);
   out.set_n(weight.n);
   out.set_k(weight.k);
   out.set_expert_count(Int32(weight.expert_count));
   out.set_layer_count(Int32(weight.layer_count));
-  out.set_stored_dtype(std::string(StoredTypeName(scheme)));
-  if (IsRouted(weight.role) && scheme.scaling == llm::Scaling::kBlock) {
-    out.set_scale_block(Int32(std::min(scheme.block_n, scheme.block_k)));
+  out.set_stored_dtype(std::string(InfoOf(format.weight).name));
+  if (IsRouted(weight.role) && format.scaling == llm::Scaling::kBlock) {
+    out.set_scale_block(Int32(std::min(format.block_n, format.block_k)));
   }
   out.set_split(EnumToProto(kSplits, weight.split));
   out.set_shard_count(Int32(weight.shard_count));
@@ -74,9 +76,9 @@ void ToProto(const llm::Weight& weight, v1::Weight& out) {
     added.set_bytes(padding.bytes);
     added.set_description(padding.description);
   }
-  out.set_scaling(EnumToProto(kScalings, scheme.scaling));
-  out.set_scale_block_n(Int32(scheme.block_n));
-  out.set_scale_block_k(Int32(scheme.block_k));
+  out.set_scaling(EnumToProto(kScalings, format.scaling));
+  out.set_scale_block_n(Int32(format.block_n));
+  out.set_scale_block_k(Int32(format.block_k));
   out.set_tied(weight.tied);
 }
 
@@ -109,11 +111,10 @@ void ToProto(const llm::PlannedGemm& planned, const llm::Deployment& deployment,
   ProblemToProto(gemm.problem, *out.mutable_problem());
   out.set_layer_count(Int32(gemm.layer_count));
   out.set_phase(EnumToProto(kPhases, gemm.phase));
-  out.set_backend(EnumToProto(kBackends, gemm.backend));
-  out.set_takes_config(TakesConfig(gemm.backend));
-  out.set_config_note(std::string(ConfigNote(gemm.backend, deployment.engine)));
-  out.set_time_basis(
-      std::string(TimeBasis(gemm.backend, deployment.device.arch)));
+  out.set_backend(EnumToProto(kBackends, gemm.backend->backend));
+  out.set_takes_config(gemm.backend->TakesConfig());
+  out.set_config_note(deployment.engine->ConfigNote(*gemm.backend));
+  out.set_time_basis(std::string(TimeBasis(*gemm.backend)));
   for (const llm::Pick& pick : planned.picks) {
     v1::GemmPick& added = *out.add_picks();
     added.set_token_count(pick.token_count);
@@ -164,7 +165,7 @@ void ToProto(const llm::Model& model, v1::ModelSummary& out) {
   out.set_parameter_count(model.parameter_count);
   out.set_expert_count(Int32(model.routing.expert_count));
   out.set_experts_per_token(Int32(model.routing.experts_per_token));
-  out.set_dtype(std::string(StoredTypeName(llm::Unquantized(model.dtype))));
+  out.set_dtype(std::string(InfoOf(model.dtype).name));
 }
 
 void ToProto(const llm::Layout& layout, v1::ParallelLayout& out) {

@@ -4,7 +4,7 @@
 #define TILEPLAN_SERVER_RPC_CONVERT_MODEL_CONVERT_H_
 
 #include "server/llm/plan.h"
-#include "server/llm/search.h"
+#include "server/llm/search/search.h"
 #include "tileplan/v1/model.pb.h"
 
 namespace tileplan {

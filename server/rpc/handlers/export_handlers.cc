@@ -4,6 +4,7 @@
 #include "server/export/device_names.h"
 #include "server/export/export.h"
 #include "server/export/record.h"
+#include "server/llm/placement/launch.h"
 #include "server/rpc/build_info.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/device_convert.h"
@@ -58,7 +59,8 @@ absl::Status Handle(Call& call, const v1::ExportConfigsRequest& request,
       model, deployment, options, made,
       {kVersion, call.fingerprint, request.deployment().config_json()}));
   ToProto(made, response);
-  ToProto(LaunchCommandOf(model, deployment), *response.mutable_launch());
+  ToProto(llm::LaunchCommandOf({model, deployment}),
+          *response.mutable_launch());
   ToProto(deployment.device, *response.mutable_device());
   return absl::OkStatus();
 }

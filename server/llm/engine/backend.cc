@@ -1,0 +1,29 @@
+#include "server/llm/engine/backend.h"
+
+#include "server/base/enum_values.h"
+
+namespace tileplan::llm {
+namespace {
+
+// clang-format off
+constexpr BackendInfo kBackends[] = {
+    {Backend::kTritonMoe,      "triton_moe",       ConfigRoute::kFolder,      Kernel::kTritonMoe},
+    {Backend::kTritonMxfp4Moe, "triton_mxfp4_moe", ConfigRoute::kFixed,       Kernel::kTritonMoe},
+    {Backend::kTritonBlockFp8, "triton_block_fp8", ConfigRoute::kPackage,     Kernel::kTriton},
+    {Backend::kHipblaslt,      "blas",             ConfigRoute::kLibrary,     std::nullopt},
+    {Backend::kCublas,         "blas",             ConfigRoute::kLibrary,     Kernel::kTriton},
+    {Backend::kAiter,          "aiter",            ConfigRoute::kAiterTables, Kernel::kAiter},
+    {Backend::kAiterMoe,       "aiter_moe",        ConfigRoute::kAiterTables, Kernel::kAiterMoeUp},
+    {Backend::kWeightOnly,     "weight_only",      ConfigRoute::kFixed,       Kernel::kTriton,    /*widens_weights=*/true},
+    {Backend::kWeightOnlyMoe,  "weight_only",      ConfigRoute::kFixed,       Kernel::kTritonMoe, /*widens_weights=*/true},
+};
+// clang-format on
+static_assert(HasRowForEach(kBackends, &BackendInfo::backend));
+
+}  // namespace
+
+const BackendInfo& InfoOf(Backend backend) {
+  return kBackends[static_cast<int>(backend)];
+}
+
+}  // namespace tileplan::llm

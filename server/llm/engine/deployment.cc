@@ -1,0 +1,101 @@
+#include "server/llm/engine/deployment.h"
+
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+#include "server/base/error.h"
+
+namespace tileplan::llm {
+namespace {
+
+constexpr int64_t kMaxMxfp4Alignment = 1024;
+constexpr int64_t kMaxFigure = int64_t{1} << 50;
+
+absl::Status CheckAble(absl::string_view field, bool is_asked,
+                       const Ability& ability) {
+  return is_asked && !ability ? InvalidField(field, ability.refusal)
+                              : absl::OkStatus();
+}
+
+absl::Status CheckPartition(const Model& model, const Layout& layout) {
+  const std::vector<int64_t>& counts = layout.layer_partition;
+  if (counts.empty()) return absl::OkStatus();
+  for (size_t i = 0; i < counts.size(); ++i) {
+    TILEPLAN_RETURN_IF_ERROR(
+        CheckInRange(Indexed("layer_partition", i), counts[i], 1, kMaxLayers));
+  }
+  const int64_t sum = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+  if (std::ssize(counts) == layout.pipeline_parallel &&
+      sum == model.layer_count) {
+    return absl::OkStatus();
+  }
+  return InvalidField(
+      "layer_partition",
+      absl::StrFormat("has %d entries that sum to %d; give one for each of the "
+                      "%d stages, summing to the model's %d layers",
+                      counts.size(), sum, layout.pipeline_parallel,
+                      model.layer_count));
+}
+
+absl::Status CheckLayout(const Model& model, const Deployment& deployment) {
+  const Layout& layout = deployment.layout;
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("tensor_parallel", layout.tensor_parallel, 1, kMaxGpus));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("pipeline_parallel", layout.pipeline_parallel, 1, kMaxGpus));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("data_parallel", layout.data_parallel, 1, kMaxGpus));
+  TILEPLAN_RETURN_IF_ERROR(CheckInRange(
+      "expert_parallel_size", layout.expert_parallel_size, 0, kMaxGpus));
+  if (layout.GpuCount() > kMaxGpus) {
+    return FieldError(Reason::kLimitExceeded, "",
+                      absl::StrFormat("takes %d GPUs; plan at most %d",
+                                      layout.GpuCount(), kMaxGpus));
+  }
+  const LayoutRules& rules = deployment.engine->layout;
+  TILEPLAN_RETURN_IF_ERROR(CheckAble("expert_parallel_size",
+                                     layout.expert_parallel_size != 0,
+                                     rules.sizes_expert_parallelism));
+  TILEPLAN_RETURN_IF_ERROR(CheckAble("data_parallel_attention",
+                                     layout.data_parallel_attention,
+                                     rules.splits_attention));
+  return CheckPartition(model, layout);
+}
+
+}  // namespace
+
+absl::Status CheckDeployment(const Model& model, const Deployment& deployment) {
+  TILEPLAN_RETURN_IF_ERROR(CheckLayout(model, deployment));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckAble("aiter", deployment.aiter, deployment.Platform().runs_aiter));
+  if (deployment.aiter_moe && !deployment.aiter) {
+    return InvalidField("aiter_moe", "is set, which needs aiter to be set too");
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckAble(
+      "fuse_shared_expert", model.routing.fused && !deployment.aiter_moe,
+      deployment.engine->layout.fuses_without_aiter));
+  const double share = deployment.MemoryUtilization();
+  if (!(share > 0 && share <= 1)) {
+    return InvalidField(
+        "memory_utilization",
+        absl::StrCat("is ", share, "; set it above 0, and to at most 1"));
+  }
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("reserved_bytes", deployment.reserved_bytes, 0, kMaxFigure));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("max_sequence_tokens",
+                   deployment.max_sequence_tokens.value_or(1), 1, kMaxFigure));
+  const int64_t alignment = deployment.mxfp4_alignment.value_or(kMxBlock);
+  if (alignment < 1 || alignment > kMaxMxfp4Alignment ||
+      !Divides(kMxBlock, alignment)) {
+    return InvalidField(
+        "mxfp4_alignment",
+        absl::StrFormat("is %d; set it to a multiple of %d, up to %d",
+                        alignment, kMxBlock, kMaxMxfp4Alignment));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tileplan::llm

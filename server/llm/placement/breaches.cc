@@ -1,0 +1,261 @@
+#include "server/llm/placement/breaches.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+#include "server/base/enum_values.h"
+#include "server/llm/placement/weights.h"
+
+namespace tileplan::llm {
+namespace {
+
+constexpr int64_t kPackedWordBits = 32;
+
+Rule RuleOf(const Extent& extent, Role role) {
+  switch (extent.kind) {
+    case Extent::Kind::kHeads:
+      return Rule::kHeads;
+    case Extent::Kind::kKvHeads:
+      return Rule::kKvHeads;
+    case Extent::Kind::kGroups:
+      return Rule::kGroups;
+    case Extent::Kind::kWidth:
+      return IsRouted(role) ? Rule::kExpertWidth : Rule::kMlpWidth;
+    case Extent::Kind::kVocabulary:
+      return Rule::kVocabulary;
+  }
+  __builtin_unreachable();
+}
+
+class Checker {
+ public:
+  explicit Checker(const Ranks& ranks) : ranks_(ranks) {}
+
+  void CheckLayout() {
+    const Model& model = ranks_.model;
+    const Layout& layout = ranks_.layout;
+    if (layout.pipeline_parallel > model.layer_count) {
+      Add({Rule::kPipelineDepth, "pipeline_parallel", layout.pipeline_parallel,
+           model.layer_count});
+    }
+    if (ranks_.WaysOf(Role::kAttention) == 0) {
+      Add({Rule::kAttentionGroups, "data_parallel", layout.tensor_parallel,
+           layout.data_parallel});
+    }
+    const Routing& routing = model.routing;
+    if (routing.expert_count == 0) {
+      if (layout.expert_parallel) Add({Rule::kNoExperts, "expert_parallel"});
+      return;
+    }
+    const int64_t parts = ranks_.expert_part_count;
+    if (ranks_.WaysOf(Role::kExpertUp) == 0) {
+      Add({Rule::kExpertParallelSize, "expert_parallel_size",
+           layout.tensor_parallel, parts});
+    }
+    if (!ranks_.engine.layout.deals_experts_unevenly &&
+        !Divides(parts, routing.expert_count)) {
+      Add({.rule = Rule::kExpertCount,
+           .subject = routing.key,
+           .value = routing.expert_count,
+           .divisor = parts,
+           .engine_name = ranks_.engine.name});
+    }
+  }
+
+  void CheckMatrix(const Matrix& matrix) {
+    const int64_t ways = ranks_.WaysOf(matrix.role);
+    if (ways == 0 || !CheckCounts(matrix, ways)) return;
+    if (matrix.role == Role::kExpertDown) CheckExperts(matrix, ways);
+    if (!IsRouted(matrix.role)) CheckDense(matrix, ways);
+  }
+
+  std::vector<Breach> Take() { return std::move(breaches_); }
+
+ private:
+  void Add(const Breach& breach) {
+    const auto repeats = [&](const Breach& known) {
+      return known.IsSameAs(breach) && known.value == breach.value;
+    };
+    if (std::ranges::none_of(breaches_, repeats)) breaches_.push_back(breach);
+  }
+
+  bool CheckCounts(const Matrix& matrix, int64_t ways) {
+    bool all_divide = true;
+    for (const Size* side : {&matrix.n, &matrix.k}) {
+      for (const auto& [extent, each] : side->parts) {
+        const int64_t count = extent.kind == Extent::Kind::kVocabulary
+                                  ? PaddedVocabSize(ranks_.engine, extent.count)
+                                  : extent.count;
+        if (Divides(ways, count)) continue;
+        if (extent.copies && Divides(count, ways)) continue;
+        all_divide = false;
+        Add({RuleOf(extent, matrix.role), extent.key, count, ways, &matrix,
+             side == &matrix.k, &extent, ways, ways});
+      }
+    }
+    return all_divide;
+  }
+
+  void AddShape(Rule rule, const Matrix& matrix, bool along_k, int64_t ways,
+                int64_t divisor) {
+    const Size& side = along_k ? matrix.k : matrix.n;
+    Breach breach = {rule,    matrix.name, side.On(ways),
+                     divisor, &matrix,     along_k};
+    if (!side.parts.empty()) {
+      breach.extent = &side.parts[0].extent;
+      breach.ways = ways;
+      breach.sufficient_multiple =
+          ways * divisor / std::gcd(divisor, side.parts[0].each);
+    }
+    Add(breach);
+  }
+
+  void Require(Rule rule, const Matrix& matrix, bool along_k, int64_t ways,
+               int64_t divisor) {
+    if (Divides(divisor, (along_k ? matrix.k : matrix.n).On(ways))) return;
+    AddShape(rule, matrix, along_k, ways, divisor);
+  }
+
+  void CheckDense(const Matrix& matrix, int64_t ways) {
+    const Format& format = matrix.format;
+    if (format.scaling == Scaling::kBlock && ways > 1) {
+      if (!matrix.k.parts.empty()) {
+        Require(Rule::kScaleBlock, matrix, true, ways, format.block_k);
+      }
+      if (!matrix.n.parts.empty() && !matrix.fused) {
+        Require(Rule::kScaleBlock, matrix, false, ways, format.block_n);
+      }
+    }
+    if (format.scaling == Scaling::kGroup) {
+      Require(Rule::kQuantGroup, matrix, true, ways, format.block_k);
+    }
+    if (IsPacked(format)) {
+      Require(Rule::kPacking, matrix, false, ways,
+              kPackedWordBits / Bits(format.weight));
+    }
+  }
+
+  // w2 has both of the sizes that matter. The engine pads MXFP4 to fit.
+  void CheckExperts(const Matrix& down, int64_t ways) {
+    const Format& format = down.format;
+    if (format.block_k == 0 || format.weight == StoredType::kMxfp4) return;
+    const int64_t least =
+        std::min(ranks_.engine.weights.least_expert_block, format.block_k);
+    const int64_t input_size = down.n.On(ways);
+    if (ExpertBlockInUse(format, down.k.On(ways), input_size) >= least) return;
+    const bool width_at_fault =
+        ExpertBlockInUse(format, input_size, input_size) >= least;
+    AddShape(format.scaling == Scaling::kBlock ? Rule::kExpertScaleBlock
+                                               : Rule::kExpertQuantGroup,
+             down, width_at_fault, ways, least);
+  }
+
+  const Ranks& ranks_;
+  std::vector<Breach> breaches_;
+};
+
+std::string DescribeCount(const Breach& breach) {
+  const Extent& extent = *breach.extent;
+  std::string text =
+      absl::StrCat(extent.key, " is ", extent.count / extent.key_factor);
+  if (extent.key_factor > 1) {
+    absl::StrAppend(&text, ", or ", extent.count, " for all shared experts");
+  }
+  if (breach.value != extent.count) {
+    absl::StrAppend(&text, ", padded to ", breach.value);
+  }
+  absl::StrAppend(&text, ", which ", breach.ways, " ranks cannot share evenly");
+  if (breach.rule == Rule::kKvHeads && breach.ways > breach.value) {
+    absl::StrAppend(&text, extent.copies
+                               ? ", nor copy evenly"
+                               : ", and this model's are never copied");
+  }
+  return text;
+}
+
+std::string DescribeShape(const Breach& breach, absl::string_view divisor) {
+  std::string text = absl::StrFormat("%s has %s = %d", breach.subject,
+                                     breach.along_k ? "K" : "N", breach.value);
+  if (breach.ways > 1) {
+    absl::StrAppend(&text, " on each of ", breach.ways, " ranks");
+  }
+  if (breach.extent != nullptr) {
+    absl::StrAppend(&text, " (", breach.extent->key, " is ",
+                    breach.extent->count / breach.extent->key_factor, ")");
+  }
+  return absl::StrCat(text, ", which is not a multiple of ", breach.divisor,
+                      ", ", divisor);
+}
+
+}  // namespace
+
+absl::string_view RuleName(Rule rule) {
+  static constexpr absl::string_view kNames[] = {"HEADS",
+                                                 "KV_HEADS",
+                                                 "GROUPS",
+                                                 "MLP_WIDTH",
+                                                 "EXPERT_WIDTH",
+                                                 "VOCABULARY",
+                                                 "SCALE_BLOCK",
+                                                 "EXPERT_SCALE_BLOCK",
+                                                 "QUANT_GROUP",
+                                                 "EXPERT_QUANT_GROUP",
+                                                 "PACKING",
+                                                 "EXPERT_COUNT",
+                                                 "EXPERT_PARALLEL_SIZE",
+                                                 "NO_EXPERTS",
+                                                 "ATTENTION_GROUPS",
+                                                 "PIPELINE_DEPTH"};
+  static_assert(HasRowForEach<Rule>(kNames));
+  return kNames[static_cast<int>(rule)];
+}
+
+std::vector<Breach> FindBreaches(const Ranks& ranks) {
+  Checker checker(ranks);
+  checker.CheckLayout();
+  for (const Matrix& matrix : ranks.model.matrices) checker.CheckMatrix(matrix);
+  return checker.Take();
+}
+
+std::string Describe(const Breach& breach) {
+  switch (breach.rule) {
+    case Rule::kHeads:
+    case Rule::kKvHeads:
+    case Rule::kGroups:
+    case Rule::kMlpWidth:
+    case Rule::kExpertWidth:
+    case Rule::kVocabulary:
+      return DescribeCount(breach);
+    case Rule::kScaleBlock:
+      return DescribeShape(breach, "its FP8 scale block");
+    case Rule::kExpertScaleBlock:
+      return DescribeShape(breach, "the smallest FP8 scale block for experts");
+    case Rule::kQuantGroup:
+      return DescribeShape(breach, "its quantisation group");
+    case Rule::kExpertQuantGroup:
+      return DescribeShape(breach, "the smallest group for experts");
+    case Rule::kPacking:
+      return DescribeShape(breach, "the integers packed in a word");
+    case Rule::kExpertCount:
+      return absl::StrFormat("%s is %d, which %s cannot deal into %d parts",
+                             breach.subject, breach.value, breach.engine_name,
+                             breach.divisor);
+    case Rule::kExpertParallelSize:
+    case Rule::kAttentionGroups:
+      return absl::StrFormat(
+          "%s is %d, which does not divide tensor_parallel (%d)",
+          breach.subject, breach.divisor, breach.value);
+    case Rule::kNoExperts:
+      return "expert_parallel is set, but the model has no experts";
+    case Rule::kPipelineDepth:
+      return absl::StrFormat(
+          "pipeline_parallel is %d, but the model has only %d layers",
+          breach.value, breach.divisor);
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace tileplan::llm

@@ -1,0 +1,32 @@
+// What the ranks of a legal layout hold, and how to start them.
+
+#ifndef TILEPLAN_SERVER_LLM_PLACEMENT_PLACEMENT_H_
+#define TILEPLAN_SERVER_LLM_PLACEMENT_PLACEMENT_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/base/work_budget.h"
+#include "server/llm/engine/launch_command.h"
+#include "server/llm/placement/memory.h"
+#include "server/llm/placement/ranks.h"
+#include "server/llm/placement/weights.h"
+
+namespace tileplan::llm {
+
+struct Placement {
+  Ranks ranks;
+  std::vector<Weight>
+      weights;  // The whole model's, as WholeModelWeights gives them.
+  Memory memory;
+  LaunchCommand launch;
+  std::vector<std::string> warnings;
+};
+
+// The layout breaks no rule.
+absl::StatusOr<Placement> Place(const Ranks& ranks, WorkBudget& budget);
+
+}  // namespace tileplan::llm
+
+#endif  // TILEPLAN_SERVER_LLM_PLACEMENT_PLACEMENT_H_

@@ -1,0 +1,58 @@
+// How an engine groups a layout's ranks, and deals layers and experts to them.
+
+#ifndef TILEPLAN_SERVER_LLM_PLACEMENT_RANKS_H_
+#define TILEPLAN_SERVER_LLM_PLACEMENT_RANKS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "server/llm/engine/deployment.h"
+#include "server/llm/model/model.h"
+
+namespace tileplan::llm {
+
+struct Stage {
+  Layers HeldLayers() const {
+    return LayerRange(first_layer, first_layer + layer_count);
+  }
+
+  int64_t first_layer = 0;
+  int64_t layer_count = 0;  // With MTP layers.
+};
+
+// Ranks count through tensor, then pipeline, then data parallelism.
+struct Ranks {
+  // Both must outlive it, unchanged. `deployment` has passed CheckDeployment.
+  Ranks(const Model& model, const Deployment& deployment);
+
+  // How many ranks a weight of this role is cut across. 0 if the layout's own
+  // sizes do not divide each other.
+  int64_t WaysOf(Role role) const;
+
+  // How many groups of ranks take different tokens to a weight of this role.
+  int64_t TokenGroupCount(Role role) const;
+
+  // Whether tensor parallelism cannot cut the vision tower's heads.
+  bool TowerResists() const;
+
+  // These three are for legal layouts.
+  std::vector<Stage> Stages() const;
+  int64_t StageOf(int64_t rank) const;
+  // With any fused shared experts. No rank has more than rank 0.
+  int64_t ExpertsOn(int64_t rank) const;
+
+  const Model& model;
+  const Deployment& deployment;
+  const Layout& layout;
+  const EngineRules& engine;
+  // The ranks of one stage that hold one set of experts between them.
+  const int64_t expert_rank_count;
+  // How many parts that set is dealt into. 1 without EP.
+  const int64_t expert_part_count;
+  // Whether each rank takes its own tokens to the experts.
+  const bool is_sequence_parallel;
+};
+
+}  // namespace tileplan::llm
+
+#endif  // TILEPLAN_SERVER_LLM_PLACEMENT_RANKS_H_

@@ -1,0 +1,177 @@
+#include "server/llm/placement/weights.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "server/base/arithmetic.h"
+
+namespace tileplan::llm {
+namespace {
+
+int64_t RoundUp(int64_t x, int64_t multiple) {
+  return CeilDiv(x, multiple) * multiple;
+}
+
+void RefineBlocks(const WeightRules& rules, int64_t width, int64_t input_size,
+                  Weight& weight) {
+  Format& format = weight.format;
+  if (format.block_k == 0 || format.weight == StoredType::kMxfp4) return;
+  const int64_t block = ExpertBlockInUse(format, width, input_size);
+  if (format.scaling == Scaling::kGroup) {
+    format.block_k = block;
+    return;
+  }
+  weight.refined_blocks = block < std::min(format.block_n, format.block_k);
+  if (!weight.refined_blocks) return;
+  const bool is_up = weight.role == Role::kExpertUp;
+  if (rules.shrinks_both_block_sides || is_up) format.block_n = block;
+  if (rules.shrinks_both_block_sides || !is_up) format.block_k = block;
+}
+
+void ShapeExperts(const Ranks& ranks, Weight& weight) {
+  const bool is_up = weight.role == Role::kExpertUp;
+  const int64_t halves = is_up && ranks.model.routing.gated ? 2 : 1;
+  int64_t& stacked = is_up ? weight.n : weight.k;
+  int64_t& input_size = is_up ? weight.k : weight.n;
+  int64_t width = stacked / halves;
+  const WeightRules& rules = ranks.engine.weights;
+  RefineBlocks(rules, width, input_size, weight);
+  if (weight.format.weight == StoredType::kMxfp4) {
+    const int64_t multiple = ranks.deployment.Mxfp4Multiple(ranks.model);
+    width = RoundUp(width, multiple);
+    input_size = RoundUp(input_size, multiple);
+  } else if (weight.format.scaling == Scaling::kNone &&
+             ranks.deployment.aiter_moe &&
+             rules.aiter_width_multiple != nullptr) {
+    width = RoundUp(width, rules.aiter_width_multiple(width));
+  }
+  stacked = width * halves;
+}
+
+Weight Shard(const Matrix& matrix, const Ranks& ranks) {
+  const int64_t ways = ranks.WaysOf(matrix.role);
+  const int64_t n = matrix.n.On(ways);
+  const int64_t k = matrix.k.On(ways);
+  Weight weight = {.name = matrix.name,
+                   .role = matrix.role,
+                   .n = n,
+                   .k = k,
+                   .unpadded_n = n,
+                   .unpadded_k = k,
+                   .format = matrix.format,
+                   .bias = matrix.bias,
+                   .group_count = matrix.groups.On(ways),
+                   .absorbed_key_rows = matrix.absorbed_key_rows};
+  if (ways > 1 && !(matrix.n.parts.empty() && matrix.k.parts.empty())) {
+    weight.split = matrix.n.parts.empty() ? Split::kRow : Split::kColumn;
+    weight.shard_count = ways;
+  }
+  if (matrix.role == Role::kEmbedding || matrix.role == Role::kHead) {
+    weight.n = PaddedVocabSize(ranks.engine, matrix.n.On(1)) / ways;
+  }
+  if (IsRouted(matrix.role)) ShapeExperts(ranks, weight);
+  return weight;
+}
+
+bool HasPaddedRows(const Weight& weight, const Deployment& deployment) {
+  const RowPadding& padding = deployment.Platform().row_padding;
+  if (padding.added_bytes == 0) return false;
+  // aiter's kernels take a shuffled copy, which is contiguous.
+  const bool eligible =
+      IsRouted(weight.role)
+          ? weight.format.scaling == Scaling::kNone && !deployment.aiter_moe
+          : weight.format.weight == StoredType::kFp8;
+  return eligible && Divides(padding.multiple_bytes,
+                             weight.k * Bits(weight.format.weight) / 8);
+}
+
+void CountBytes(const Deployment& deployment, Weight& weight) {
+  const int64_t copies =
+      weight.tied
+          ? 0
+          : weight.layer_count * std::max<int64_t>(weight.expert_count, 1);
+  weight.bytes = copies * StoredBytes(weight.format, weight.n, weight.k);
+  if (weight.n != weight.unpadded_n || weight.k != weight.unpadded_k) {
+    using enum Padding::Kind;
+    const auto [kind, cause] = !IsRouted(weight.role)
+                                   ? std::pair(kVocabulary, "the vocabulary")
+                               : weight.format.weight == StoredType::kMxfp4
+                                   ? std::pair(kMxfp4Experts, "MXFP4 kernels")
+                                   : std::pair(kAiterExperts, "aiter's tiles");
+    weight.paddings.push_back(
+        {kind,
+         weight.bytes - copies * StoredBytes(weight.format, weight.unpadded_n,
+                                             weight.unpadded_k),
+         absl::StrFormat("the engine pads %dx%d to %dx%d for %s",
+                         weight.unpadded_n, weight.unpadded_k, weight.n,
+                         weight.k, cause)});
+  }
+  if (HasPaddedRows(weight, deployment)) {
+    const RowPadding& padding = deployment.Platform().row_padding;
+    const int64_t bytes = copies * weight.n * padding.added_bytes;
+    weight.bytes += bytes;
+    weight.paddings.push_back(
+        {Padding::Kind::kRowStride, bytes,
+         absl::StrFormat("%s adds %d bytes to each row, unless %s=0",
+                         deployment.engine->name, padding.added_bytes,
+                         IsRouted(weight.role) ? padding.experts_variable
+                                               : padding.fp8_variable)});
+  }
+}
+
+}  // namespace
+
+std::vector<Weight> WeightsOf(const Ranks& ranks, const Stage& stage,
+                              int64_t expert_count) {
+  const Model& model = ranks.model;
+  const Layers held = stage.HeldLayers();
+  std::vector<Weight> weights;
+  for (const Matrix& matrix : model.matrices) {
+    const int64_t layer_count = CountOf(matrix.layers & held);
+    if (layer_count == 0 || (IsRouted(matrix.role) && expert_count == 0)) {
+      continue;
+    }
+    Weight weight = Shard(matrix, ranks);
+    const auto identity = [](const Weight& w) {
+      return std::tie(w.name, w.n, w.k, w.format);
+    };
+    if (const auto same =
+            std::ranges::find(weights, identity(weight), identity);
+        same != weights.end()) {
+      same->layer_count += layer_count;
+      continue;
+    }
+    weight.layer_count = layer_count;
+    if (IsRouted(matrix.role)) weight.expert_count = expert_count;
+    weight.tied = matrix.role == Role::kHead && model.tied && held[0];
+    weights.push_back(std::move(weight));
+  }
+  for (Weight& weight : weights) CountBytes(ranks.deployment, weight);
+  return weights;
+}
+
+std::vector<Weight> WholeModelWeights(const Ranks& ranks) {
+  return WeightsOf(ranks,
+                   {0, ranks.model.layer_count + ranks.model.mtp_layer_count},
+                   ranks.ExpertsOn(0));
+}
+
+int64_t PaddedVocabSize(const EngineRules& engine, int64_t vocab_size) {
+  return RoundUp(vocab_size, engine.weights.vocabulary_multiple);
+}
+
+int64_t ExpertBlockInUse(const Format& format, int64_t width,
+                         int64_t input_size) {
+  const int64_t common = std::gcd(width, input_size);
+  if (format.scaling == Scaling::kBlock) {
+    return std::gcd(std::gcd(format.block_n, format.block_k), common);
+  }
+  int64_t group = format.block_k;  // Halved, as in vLLM's moe_wna16.py.
+  while (!Divides(group, common)) group /= 2;
+  return group;
+}
+
+}  // namespace tileplan::llm

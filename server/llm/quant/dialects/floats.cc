@@ -1,0 +1,30 @@
+// The engines' own dialects for FP8 and MXFP4, which one word all but
+// describes.
+
+#include "server/llm/quant/dialects/dialects.h"
+#include "server/llm/quant/dialects/fields.h"
+
+namespace tileplan::llm {
+
+absl::Status ReadFp8(const ConfigReader& section, StoredType /*dtype*/,
+                     Quantization& out, WorkBudget& /*budget*/) {
+  out.format = section.Has("weight_block_size")
+                   ? ReadBlockFp8(section, "weight_block_size")
+                   : Fp8(Scaling::kTensor);
+  return absl::OkStatus();
+}
+
+absl::Status ReadFbgemmFp8(const ConfigReader& /*section*/,
+                           StoredType /*dtype*/, Quantization& out,
+                           WorkBudget& /*budget*/) {
+  out.format = Fp8(Scaling::kChannel);
+  return absl::OkStatus();
+}
+
+absl::Status ReadMxfp4(const ConfigReader& /*section*/, StoredType dtype,
+                       Quantization& out, WorkBudget& /*budget*/) {
+  out.expert_format = Mxfp4(dtype);
+  return absl::OkStatus();
+}
+
+}  // namespace tileplan::llm

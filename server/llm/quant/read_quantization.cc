@@ -1,0 +1,67 @@
+#include "server/llm/quant/read_quantization.h"
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "server/base/error.h"
+#include "server/llm/quant/dialects/dialects.h"
+#include "server/llm/quant/dialects/fields.h"
+
+namespace tileplan::llm {
+namespace {
+
+std::string KnownMethods() {
+  const std::span<const Dialect> all = kDialects;
+  const auto append = [](std::string* out, const Dialect& dialect) {
+    absl::StrAppend(out, dialect.method);
+  };
+  return absl::StrCat(absl::StrJoin(all.first(all.size() - 1), ", ", append),
+                      " and ", all.back().method);
+}
+
+}  // namespace
+
+absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
+                                              StoredType dtype,
+                                              WorkBudget& budget) {
+  Quantization out;
+  const std::string method = Word(section, "quant_method");
+  const auto* dialect =
+      std::ranges::find_if(kDialects, [&](const Dialect& each) {
+        return each.method == method ||
+               (each.recognises != nullptr && each.recognises(section));
+      });
+  if (dialect == std::end(kDialects)) {
+    RefuseWord(section, "quant_method", KnownMethods());
+    return section.status();
+  }
+  TILEPLAN_RETURN_IF_ERROR(dialect->read(section, dtype, out, budget));
+  for (const char* key : {"modules_to_not_convert", "ignore", "ignored_layers",
+                          "exclude_modules"}) {
+    TILEPLAN_RETURN_IF_ERROR(AddEntries(section, key, out.ignored, budget));
+  }
+  TILEPLAN_RETURN_IF_ERROR(section.status());
+  return out;
+}
+
+Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype) {
+  switch (choice) {
+    case QuantizationOverride::kNone:
+      return {};
+    case QuantizationOverride::kFp8:
+      return {.format = Fp8(Scaling::kTensor)};
+    case QuantizationOverride::kFp8Block:
+      return {.format = BlockFp8(kUsualBlock, kUsualBlock)};
+    case QuantizationOverride::kMxfp4:
+      return {.expert_format = Mxfp4(dtype)};
+    case QuantizationOverride::kInt4:
+      return {.format = Format{StoredType::kInt4, dtype, Scaling::kGroup, 0,
+                               kUsualBlock, /*zero_points=*/true}};
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace tileplan::llm

@@ -1,0 +1,32 @@
+// From a checkpoint's files, or a request's override, to a Quantization.
+
+#ifndef TILEPLAN_SERVER_LLM_QUANT_READ_QUANTIZATION_H_
+#define TILEPLAN_SERVER_LLM_QUANT_READ_QUANTIZATION_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "server/llm/quant/quantization.h"
+
+namespace tileplan::llm {
+
+// A format for the whole model, in place of what its files say.
+enum class QuantizationOverride : uint8_t {
+  kNone,
+  kFp8,
+  kFp8Block,
+  kMxfp4,
+  kInt4,
+};
+
+// `section` is a `quantization_config`, or the `quantization` of ModelOpt's own
+// file. `dtype` is the type of the model's activations.
+absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
+                                              StoredType dtype,
+                                              WorkBudget& budget);
+
+Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype);
+
+}  // namespace tileplan::llm
+
+#endif  // TILEPLAN_SERVER_LLM_QUANT_READ_QUANTIZATION_H_
