@@ -1,22 +1,28 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
-add_library(tileplan_test_support STATIC support/vectors.cc)
-target_link_libraries(tileplan_test_support PUBLIC tileplan_gemm)
+add_library(tileplan_test_support STATIC support/models.cc support/vectors.cc)
+target_link_libraries(tileplan_test_support PUBLIC tileplan_llm)
 target_compile_definitions(tileplan_test_support PRIVATE TILEPLAN_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
-# One program, because linking costs more than any of the tests.
+# Few programs, because linking costs more than any of the tests. The first holds every handler,
+# and links no gRPC.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cc)
+list(FILTER unit_sources EXCLUDE REGEX /unit/client/)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE
-  tileplan_client tileplan_local tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent
-  tileplan_transport tileplan_test_support GTest::gmock_main rapidcheck)
-set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  target_compile_options(unit-tests PRIVATE -O1)  # Compiles in half the time.
-endif()
+  tileplan_handlers tileplan_local tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)
+add_executable(client-tests unit/client/client_test.cc)
+target_link_libraries(client-tests PRIVATE tileplan_client tileplan_transport)
 include(GoogleTest)
-gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
+foreach(program unit-tests client-tests)
+  target_link_libraries(${program} PRIVATE tileplan_test_support GTest::gmock_main rapidcheck)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    target_compile_options(${program} PRIVATE -O1)  # Compiles in half the time.
+  endif()
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST)
+endforeach()
 
 # The end-to-end tests load this in place of the HIP runtime.
 add_library(fake_hip MODULE e2e/fake_hip.cc)
@@ -26,7 +32,7 @@ add_executable(caller e2e/caller.cc)
 target_link_libraries(caller PRIVATE tileplan_client)
 set_target_properties(caller PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_custom_target(test-programs DEPENDS caller fake_hip unit-tests)
+add_custom_target(test-programs DEPENDS caller client-tests fake_hip unit-tests)
 
 # For TSan, which cannot see into gRPC.
 file(GLOB serving_sources CONFIGURE_DEPENDS unit/serving/*.cc)

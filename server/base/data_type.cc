@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "server/base/enum_values.h"
 #include "server/base/error.h"
 
 namespace tileplan {
@@ -78,11 +79,7 @@ constexpr TypeInfo kTypes[] = {
 constexpr const TypeInfo& Info(DataType type) {
   return kTypes[static_cast<int>(type)];
 }
-static_assert(std::ranges::all_of(kTypes,
-                                  [](const TypeInfo& row) {
-                                    return &Info(row.type) == &row;
-                                  }),
-              "kTypes must be in the order of DataType");
+static_assert(HasRowForEach(kTypes, &TypeInfo::type));
 
 }  // namespace
 

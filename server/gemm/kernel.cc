@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "server/base/enum_values.h"
 #include "server/base/error.h"
 
 namespace tileplan {
@@ -16,6 +17,7 @@ namespace {
 constexpr absl::string_view kNames[] = {
     "triton",         "triton_moe", "aiter",           "aiter_moe_up",
     "aiter_moe_down", "tensile",    "tensile_stream_k"};
+static_assert(HasRowForEach<Kernel>(kNames));
 
 }  // namespace
 

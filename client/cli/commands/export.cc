@@ -127,7 +127,7 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
   std::vector<exports::File> files;
   for (const auto& file : response.files()) {
     files.push_back(
-        {file.path(), file.content(), EnumFromProto(kFileKinds, file.kind())});
+        {file.path(), file.content(), EnumFromProto<kFileKinds>(file.kind())});
   }
   const Subject subject = {flags.model.model,
                            RulesOf(request.deployment().engine())};

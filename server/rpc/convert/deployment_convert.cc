@@ -52,7 +52,7 @@ absl::StatusOr<std::optional<bool>> ParseCacheType(const std::string& name,
 }  // namespace
 
 const llm::EngineRules& RulesOf(v1::Engine engine) {
-  switch (EnumFromProto(kEngines, engine)) {
+  switch (EnumFromProto<kEngines>(engine)) {
     case llm::Engine::kVllm:
       return llm::Vllm();
     case llm::Engine::kSglang:
@@ -83,7 +83,7 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
       llm::ReadModel(
           {.config_json = in.config_json(),
            .hf_quant_config_json = in.hf_quant_config_json(),
-           .quantization = EnumFromProto(kQuantizations, in.quantization()),
+           .quantization = EnumFromProto<kQuantizations>(in.quantization()),
            .mtp = in.mtp(),
            .fuse_shared_expert = in.fuse_shared_expert()},
           call.budget));

@@ -32,7 +32,7 @@ absl::StatusOr<Device> FindDevice(const DeviceCatalog& catalog,
   if (reference.has_custom()) {
     const DeviceSpec spec = FromProto(reference.custom());
     const DeviceSource source =
-        EnumFromProto(kSources, reference.custom().source());
+        EnumFromProto<kSources>(reference.custom().source());
     const bool from_driver =
         source == DeviceSource::kHip || source == DeviceSource::kKfd;
     return Within("custom", from_driver ? MakeDetectedDevice(spec, source)
@@ -67,7 +67,7 @@ void ToProto(const Device& device, v1::Device& out) {
   out.set_memory_bytes(figures.memory_bytes);
   out.set_memory_gb_per_s(static_cast<int32_t>(figures.memory_gb_per_s));
   out.set_base_profile(device.base_profile);
-  out.set_source(EnumToProto(kSources, device.source));
+  out.set_source(EnumToProto<kSources>(device.source));
   for (const std::string& name : device.unconfirmed) out.add_unconfirmed(name);
 }
 

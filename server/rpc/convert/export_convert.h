@@ -22,7 +22,7 @@ inline void ToProto(const exports::File& file,
                     v1::ExportConfigsResponse::File& out) {
   out.set_path(file.path);
   out.set_content(file.content);
-  out.set_kind(EnumToProto(kFileKinds, file.kind));
+  out.set_kind(EnumToProto<kFileKinds>(file.kind));
 }
 
 }  // namespace tileplan

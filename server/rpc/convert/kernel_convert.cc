@@ -59,7 +59,9 @@ constexpr std::pair<Evidence, v1::Evidence> kEvidence[] = {
 };
 
 Major FromProto(v1::Major major) {
-  return major == v1::MAJOR_MN ? Major::kMn : Major::kK;
+  static constexpr std::pair<Major, v1::Major> kMajors[] = {
+      {Major::kK, v1::MAJOR_K}, {Major::kMn, v1::MAJOR_MN}};
+  return EnumFromProto<kMajors>(major);
 }
 
 Mnk FromProto(const v1::Mnk& sides) {
@@ -94,7 +96,7 @@ void ToProto(const Choice& choice, v1::Choice& out) {
   if (!choice.explanation) return;
   v1::Explanation& explanation = *out.mutable_explanation();
   explanation.set_limiting_resource(
-      EnumToProto(kResources, choice.explanation->limiting_resource));
+      EnumToProto<kResources>(choice.explanation->limiting_resource));
   ToProto(choice.explanation->breakdown, *explanation.mutable_breakdown());
   ToProto(choice.explanation->terms, *explanation.mutable_terms());
 }
@@ -145,7 +147,7 @@ absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
   KernelConfig parsed = {
       .tile = FromProto(config.tile()),
       .hand_tuned = config.hand_tuned(),
-      .grid_strategy = EnumFromProto(kStrategies, config.grid_strategy()),
+      .grid_strategy = EnumFromProto<kStrategies>(config.grid_strategy()),
       .partial_sum_bytes = config.partial_sum_bytes(),
       .workspace_bytes = config.workspace_bytes(),
       .num_warps = config.num_warps(),
@@ -167,8 +169,8 @@ absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config) {
 
 absl::StatusOr<Selection> ParseSelection(const Call& call,
                                          const v1::Selection& selection) {
-  Selection parsed = {.kernel = EnumFromProto(kKernels, selection.kernel()),
-                      .model = EnumFromProto(kModels, selection.cost_model())};
+  Selection parsed = {.kernel = EnumFromProto<kKernels>(selection.kernel()),
+                      .model = EnumFromProto<kModels>(selection.cost_model())};
   TILEPLAN_ASSIGN_WITHIN("device", parsed.device,
                          ResolveDevice(call, selection.device()));
   TILEPLAN_ASSIGN_OR_RETURN(parsed.cu_limit,
@@ -197,7 +199,7 @@ void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
   if (config.a_cache_hint) out.set_a_cache_hint(*config.a_cache_hint);
   if (config.b_cache_hint) out.set_b_cache_hint(*config.b_cache_hint);
   out.set_hand_tuned(config.hand_tuned);
-  out.set_grid_strategy(EnumToProto(kStrategies, config.grid_strategy));
+  out.set_grid_strategy(EnumToProto<kStrategies>(config.grid_strategy));
   out.set_partial_sum_bytes(config.partial_sum_bytes);
   out.set_workspace_bytes(config.workspace_bytes);
   out.set_num_warps(config.num_warps);
@@ -211,13 +213,13 @@ void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
 }
 
 v1::Kernel ToProto(std::optional<Kernel> kernel) {
-  return EnumToProto(kKernels, kernel);
+  return EnumToProto<kKernels>(kernel);
 }
 v1::CostModel ToProto(ModelName model) {
-  return EnumToProto(kModels, std::optional(model));
+  return EnumToProto<kModels>(std::optional(model));
 }
 v1::Evidence ToProto(Evidence evidence) {
-  return EnumToProto(kEvidence, evidence);
+  return EnumToProto<kEvidence>(evidence);
 }
 
 void ToProto(const Schedule& schedule, v1::Schedule& out) {

@@ -12,12 +12,12 @@
 namespace tileplan {
 
 inline UnevenPolicy PolicyFromProto(v1::UnevenPolicy policy) {
-  constexpr std::pair<UnevenPolicy, v1::UnevenPolicy> kPolicies[] = {
+  static constexpr std::pair<UnevenPolicy, v1::UnevenPolicy> kPolicies[] = {
       {UnevenPolicy::kStrict, v1::UNEVEN_POLICY_STRICT},
       {UnevenPolicy::kChunk, v1::UNEVEN_POLICY_CHUNK},
       {UnevenPolicy::kPad, v1::UNEVEN_POLICY_PAD},
   };
-  return EnumFromProto(kPolicies, policy);
+  return EnumFromProto<kPolicies>(policy);
 }
 
 // Protobuf's scalars have no "unset" but 0.

@@ -18,6 +18,7 @@ constexpr std::pair<llm::Padding::Kind, v1::PaddingKind> kPaddingKinds[] = {
 };
 
 constexpr std::pair<llm::Scaling, v1::Scaling> kScalings[] = {
+    {llm::Scaling::kNone, v1::SCALING_UNSPECIFIED},
     {llm::Scaling::kTensor, v1::SCALING_TENSOR},
     {llm::Scaling::kChannel, v1::SCALING_CHANNEL},
     {llm::Scaling::kBlock, v1::SCALING_BLOCK},
@@ -25,6 +26,7 @@ constexpr std::pair<llm::Scaling, v1::Scaling> kScalings[] = {
 };
 
 constexpr std::pair<llm::Split, v1::Split> kSplits[] = {
+    {llm::Split::kWhole, v1::SPLIT_UNSPECIFIED},
     {llm::Split::kColumn, v1::SPLIT_N},
     {llm::Split::kRow, v1::SPLIT_K},
 };
@@ -42,6 +44,7 @@ constexpr std::pair<llm::Backend, v1::GemmBackend> kBackends[] = {
 };
 
 constexpr std::pair<llm::Phase, v1::Phase> kPhases[] = {
+    {llm::Phase::kBoth, v1::PHASE_UNSPECIFIED},
     {llm::Phase::kPrefill, v1::PHASE_PREFILL},
     {llm::Phase::kDecode, v1::PHASE_DECODE},
 };
@@ -65,18 +68,18 @@ void ToProto(const llm::Weight& weight, v1::Weight& out) {
   if (IsRouted(weight.role) && format.scaling == llm::Scaling::kBlock) {
     out.set_scale_block(Int32(std::min(format.block_n, format.block_k)));
   }
-  out.set_split(EnumToProto(kSplits, weight.split));
+  out.set_split(EnumToProto<kSplits>(weight.split));
   out.set_shard_count(Int32(weight.shard_count));
   out.set_bytes(weight.bytes);
   out.set_unpadded_n(weight.unpadded_n);
   out.set_unpadded_k(weight.unpadded_k);
   for (const llm::Padding& padding : weight.paddings) {
     v1::WeightPadding& added = *out.add_paddings();
-    added.set_kind(EnumToProto(kPaddingKinds, padding.kind));
+    added.set_kind(EnumToProto<kPaddingKinds>(padding.kind));
     added.set_bytes(padding.bytes);
     added.set_description(padding.description);
   }
-  out.set_scaling(EnumToProto(kScalings, format.scaling));
+  out.set_scaling(EnumToProto<kScalings>(format.scaling));
   out.set_scale_block_n(Int32(format.block_n));
   out.set_scale_block_k(Int32(format.block_k));
   out.set_tied(weight.tied);
@@ -110,8 +113,8 @@ void ToProto(const llm::PlannedGemm& planned, const llm::Deployment& deployment,
   out.set_name(gemm.name);
   ProblemToProto(gemm.problem, *out.mutable_problem());
   out.set_layer_count(Int32(gemm.layer_count));
-  out.set_phase(EnumToProto(kPhases, gemm.phase));
-  out.set_backend(EnumToProto(kBackends, gemm.backend->backend));
+  out.set_phase(EnumToProto<kPhases>(gemm.phase));
+  out.set_backend(EnumToProto<kBackends>(gemm.backend->backend));
   out.set_takes_config(gemm.backend->TakesConfig());
   out.set_config_note(deployment.engine->ConfigNote(*gemm.backend));
   out.set_time_basis(std::string(TimeBasis(*gemm.backend)));

@@ -31,7 +31,7 @@ absl::Status Handle(Call& call, const v1::GetServerInfoRequest& /*request*/,
   TILEPLAN_ASSIGN_OR_RETURN(const Discovery* discovery,
                             call.devices.discovery());
   v1::Probe& probe = *response.mutable_probe();
-  probe.set_outcome(EnumToProto(kOutcomes, discovery->outcome));
+  probe.set_outcome(EnumToProto<kOutcomes>(discovery->outcome));
   for (const std::string& note : discovery->notes) probe.add_notes(note);
   return absl::OkStatus();
 }

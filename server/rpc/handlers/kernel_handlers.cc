@@ -22,6 +22,11 @@ constexpr std::pair<Collective, v1::Collective> kCollectives[] = {
     {Collective::kAllReduce, v1::COLLECTIVE_ALL_REDUCE},
 };
 
+constexpr std::pair<GemmSplit, v1::Split> kGemmSplits[] = {
+    {GemmSplit::kN, v1::SPLIT_N},
+    {GemmSplit::kK, v1::SPLIT_K},
+};
+
 constexpr int kPartSize = 128;
 
 // Ranks problems for a request that has a selection, top_k and explain.
@@ -128,7 +133,7 @@ absl::StatusOr<ShardedGemmSpec> ParseSpec(
   return ShardedGemmSpec{
       .problem = problem,
       .shard_count = request.shard_count(),
-      .split = request.split() == v1::SPLIT_N ? GemmSplit::kN : GemmSplit::kK,
+      .split = EnumFromProto<kGemmSplits>(request.split()),
       .policy = PolicyFromProto(request.uneven_policy()),
       .alignment = UnlessZero(request.alignment()).value_or(1)};
 }
@@ -253,7 +258,7 @@ absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
   for (const GemmShard& shard : gemm.shards)
     ToProto(shard, *response.add_shards());
   response.set_padded_size(gemm.padded_size);
-  response.set_collective(EnumToProto(kCollectives, gemm.collective));
+  response.set_collective(EnumToProto<kCollectives>(gemm.collective));
   response.set_collective_bytes(gemm.collective_bytes);
   ToProto(ranker.selection.device, *response.mutable_device());
   return absl::OkStatus();

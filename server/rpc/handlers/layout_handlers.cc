@@ -77,9 +77,10 @@ ShardSpec FromProto(const v1::PlanShardsRequest& request) {
 }
 
 absl::StatusOr<TensorFormat> ParseFormat(const v1::Format& format) {
-  TensorFormat parsed = {.layout = format.layout() == v1::LAYOUT_TILE
-                                       ? StorageLayout::kTile
-                                       : StorageLayout::kRowMajor};
+  static constexpr std::pair<StorageLayout, v1::Layout> kLayouts[] = {
+      {StorageLayout::kRowMajor, v1::LAYOUT_ROW_MAJOR},
+      {StorageLayout::kTile, v1::LAYOUT_TILE}};
+  TensorFormat parsed = {.layout = EnumFromProto<kLayouts>(format.layout())};
   TILEPLAN_ASSIGN_WITHIN("dtype", parsed.type, ParseDataType(format.dtype()));
   TILEPLAN_RETURN_IF_ERROR(CheckFormat(parsed));
   return parsed;
@@ -97,7 +98,7 @@ ComposeSpec FromProto(const v1::PlanComposeRequest& request) {
 }
 
 VocabSpec FromProto(const v1::PlanVocabRequest& request) {
-  constexpr std::pair<VocabRule, v1::VocabRule> kRules[] = {
+  static constexpr std::pair<VocabRule, v1::VocabRule> kRules[] = {
       {VocabRule::kTileAligned, v1::VOCAB_RULE_TILE_ALIGNED},
       {VocabRule::kPowerOfTwo, v1::VOCAB_RULE_POWER_OF_TWO},
       {VocabRule::kMegatron, v1::VOCAB_RULE_MEGATRON},
@@ -108,7 +109,7 @@ VocabSpec FromProto(const v1::PlanVocabRequest& request) {
                     .gather_axis = request.gather_axis(),
                     .full_mask = request.full_mask()};
   if (request.rule() != v1::VOCAB_RULE_UNSPECIFIED)
-    spec.rule = EnumFromProto(kRules, request.rule());
+    spec.rule = EnumFromProto<kRules>(request.rule());
   if (request.has_multiple()) spec.multiple = request.multiple();
   if (request.has_tile_side()) spec.tile_side = request.tile_side();
   return spec;
@@ -226,7 +227,7 @@ absl::Status Handle(Call& call, const v1::PlanComposeRequest& request,
 absl::Status Handle(Call& call, const v1::PlanVocabRequest& request,
                     v1::PlanVocabResponse& response) {
   TILEPLAN_RETURN_IF_ERROR(CheckMeshLimit(call, request));
-  constexpr std::pair<MaskKind, v1::MaskKind> kKinds[] = {
+  static constexpr std::pair<MaskKind, v1::MaskKind> kKinds[] = {
       {MaskKind::kNone, v1::MASK_KIND_NONE},
       {MaskKind::kTail, v1::MASK_KIND_TAIL},
       {MaskKind::kFull, v1::MASK_KIND_FULL}};
@@ -240,7 +241,7 @@ absl::Status Handle(Call& call, const v1::PlanVocabRequest& request,
       call.budget.Spend(std::ssize(plan.shard_masked), "masking the shards"));
   response.set_padded_size(plan.padded_size);
   response.set_shard_count(static_cast<int32_t>(plan.shard_count));
-  response.set_mask_kind(EnumToProto(kKinds, plan.mask_kind));
+  response.set_mask_kind(EnumToProto<kKinds>(plan.mask_kind));
   ToProto(plan.masked, *response.mutable_masked());
   for (const IndexRange& range : plan.shard_masked)
     ToProto(range, *response.add_shard_masked());

@@ -86,7 +86,7 @@ absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
   const auto& [model, deployment] = deployed;
   const llm::SearchOptions usual;
   const llm::SearchOptions options = {
-      UnlessZero(request.gpu_count()), EnumFromProto(kOrders, request.order()),
+      UnlessZero(request.gpu_count()), EnumFromProto<kOrders>(request.order()),
       UnlessZero(request.gpus_per_node()).value_or(usual.gpus_per_node),
       UnlessZero(request.decode_token_count())
           .value_or(usual.decode_token_count),

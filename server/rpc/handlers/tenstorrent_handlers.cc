@@ -21,6 +21,11 @@ constexpr std::pair<MatmulKind, v1::MatmulKind> kKinds[] = {
     {MatmulKind::kMulticast1d, v1::MATMUL_KIND_MULTICAST_1D},
 };
 
+constexpr std::pair<CoreRule, v1::CoreRule> kCoreRules[] = {
+    {CoreRule::kByKAndN, v1::CORE_RULE_BY_K_AND_N},
+    {CoreRule::kByK, v1::CORE_RULE_BY_K},
+};
+
 std::optional<CoreGrid> GridIf(bool present, const v1::CoreGrid& grid) {
   if (!present) return std::nullopt;
   return CoreGrid{grid.x(), grid.y()};
@@ -34,7 +39,7 @@ void ToProto(const CoreGrid& grid, v1::CoreGrid& out) {
 absl::StatusOr<MatmulSpec> ParseSpec(
     const v1::PlanTenstorrentMatmulRequest& request) {
   MatmulSpec spec = {
-      .kind = EnumFromProto(kKinds, request.kind()),
+      .kind = EnumFromProto<kKinds>(request.kind()),
       .m = request.m(),
       .k = request.k(),
       .n = request.n(),
@@ -51,9 +56,7 @@ absl::StatusOr<MatmulSpec> ParseSpec(
         "is unset; set it to DRAM_SHARDED, MULTICAST_2D or MULTICAST_1D");
   }
   if (request.core_rule() != v1::CORE_RULE_UNSPECIFIED) {
-    spec.core_rule = request.core_rule() == v1::CORE_RULE_BY_K
-                         ? CoreRule::kByK
-                         : CoreRule::kByKAndN;
+    spec.core_rule = EnumFromProto<kCoreRules>(request.core_rule());
   }
   if (request.has_core_count()) spec.core_count = request.core_count();
   if (request.has_prefill_rows()) spec.prefill_rows = request.prefill_rows();

@@ -13,9 +13,11 @@ void AddQwenAttention(ModelBuilder& builder, Attention attention) {
   if (config.Flag("use_sliding_window").value_or(false)) {
     builder.NoteWindow("sliding_window");
     // The fallbacks are those of transformers' Qwen2Config.
+    const ConfigReader trial = config.Apart();
     const Layers early = LayerRange(
-        0, std::min(ReadSpan(config, "max_window_layers", 28), kMaxLayers));
-    attention.window = ReadWindow(config, {.tokens = 4096, .layers = ~early});
+        0, trial.Integer("max_window_layers", 0, kMaxLayers).value_or(28));
+    if (trial.status().ok())
+      attention.window = ReadWindow(config, {.tokens = 4096, .layers = ~early});
   }
   builder.AddAttention(builder.All(), attention);
   builder.AddNorms(builder.All(), 2);
