@@ -24,12 +24,13 @@ class Board(NamedTuple):
     cu_count: int
     shared_bytes: int
     capability: tuple[int, int]
+    memory_gib: int
 
 
 BOARDS = {
-    "gfx942": Board("mi300x", "AMD Instinct MI300X", "0x74a1", 304, 65536, (9, 4)),
-    "gfx950": Board("mi355x", "AMD Instinct MI355X", "0x75a3", 256, 163840, (9, 5)),
-    "sm90": Board("h100", "NVIDIA H100 80GB HBM3", "0x2330", 132, 232448, (9, 0)),
+    "gfx942": Board("mi300x", "AMD Instinct MI300X", "0x74a1", 304, 65536, (9, 4), 192),
+    "gfx950": Board("mi355x", "AMD Instinct MI355X", "0x75a3", 256, 163840, (9, 5), 288),
+    "sm90": Board("h100", "NVIDIA H100 80GB HBM3", "0x2330", 132, 232448, (9, 0), 80),
 }
 # These keep the engines off the network, and from compiling C++ as they load.
 _QUIET = {
@@ -126,7 +127,8 @@ def _fake_torch(board):
         minor=board.capability[1],
         multi_processor_count=board.cu_count,
         shared_memory_per_block=board.shared_bytes if is_amd else 49152,
-        total_memory=80 << 30,
+        total_memory=board.memory_gib << 30,
+        is_integrated=False,
         warp_size=64 if is_amd else 32,
     )
     if not is_amd:
@@ -159,6 +161,7 @@ def _fake_for_vllm(board):
     if arch.startswith("gfx"):
         amdsmi = _fake_module("amdsmi")
         amdsmi.amdsmi_get_processor_handles = lambda: [0]
+        amdsmi.amdsmi_get_gpu_memory_total = lambda *_: board.memory_gib << 30
         amdsmi.amdsmi_get_gpu_asic_info = lambda _: {
             "device_id": board.pci_id,
             "market_name": board.name,
