@@ -49,6 +49,15 @@ def build(cases):
     return [build_one(each, config) for each, (_, config) in zip(workloads, cases, strict=True)]
 
 
+def compile_ahead(cases, kernels=None):
+    """As one of tune's compilers does."""
+    from tileplan.tune.bench import Bench
+
+    bench = Bench(kernels or fake_gpu.engine)
+    for case in cases:
+        bench.compile(*case)
+
+
 def compute(cases):
     """Each case's worst error, as a share of the largest output. It needs `interpret`."""
     from tileplan.tune.operands import Storage

@@ -2,6 +2,7 @@
 
 import csv
 import importlib.metadata
+import importlib.util
 import math
 import subprocess
 import sys
@@ -104,6 +105,32 @@ def test_the_gpu_path_calls_torch_as_torch_declares():
     assert (gpu.arch, gpu.cu_count) == ("sm90", 132)
     # Each replay is said to take 1000 us, so two launches fill one.
     assert (outcome.time_us, outcome.samples, replays) == (500, 20, 23)
+
+
+def kernels_in(cache):
+    return {path.parent.name for path in cache.glob("*/*.ttir")}
+
+
+@pytest.mark.parametrize(("engine", "arch"), [("vllm", "sm90"), ("sglang", "gfx942")])
+def test_what_was_compiled_ahead_is_what_is_launched(engine, arch, tmp_path):
+    cases = [(SHAPES[index], CONFIG | {"BLOCK_SIZE_K": 64}) for index in (3, 4, 8)]
+    fake_gpu.run(engine, arch, on_gpu.compile_ahead, cases, TRITON_CACHE_DIR=tmp_path)
+    ahead = kernels_in(tmp_path)
+    fake_gpu.run(engine, arch, on_gpu.build, cases, TRITON_CACHE_DIR=tmp_path)
+    assert len(ahead) == 5
+    assert kernels_in(tmp_path) == ahead
+
+
+def test_vllms_kernel_files_compile_alone_as_they_do_in_vllm(tmp_path):
+    script = Path(__file__).parents[1] / "gpu/vllm_kernels.py"
+    installed = Path(importlib.util.find_spec("vllm").origin).parent
+    subprocess.run([sys.executable, script, installed, tmp_path], check=True)
+    cases = [(SHAPES[index], CONFIG | {"BLOCK_SIZE_K": 64}) for index in (3, 4, 6, 8)]
+    whole, alone = tmp_path / "whole", tmp_path / "alone"
+    fake_gpu.run("vllm", "sm90", on_gpu.compile_ahead, cases, TRITON_CACHE_DIR=whole)
+    arguments = on_gpu.compile_ahead, cases, "vllm"
+    fake_gpu.run("tileplan", "sm90", *arguments, TRITON_CACHE_DIR=alone, PYTHONPATH=tmp_path)
+    assert kernels_in(alone) == kernels_in(whole) != set()
 
 
 @pytest.mark.parametrize("arch", fake_gpu.BOARDS)

@@ -37,7 +37,16 @@ class Bench:
             os.kill(os.getpid(), 9)
         if stages == 6:
             time.sleep(600)
+        if stages == 7:
+            time.sleep(4)
         return Outcome(config["BLOCK_SIZE_M"], 7)
+
+    def compile(self, shape, config):
+        with open("compiled.txt", "a") as log:
+            print(config["BLOCK_SIZE_M"], os.getpid(), file=log)
+        if config["num_stages"] == 8:
+            os.kill(os.getpid(), 9)
+        return Outcome()
 
     def is_usable(self):
         return not self.poisoned
@@ -122,6 +131,50 @@ def test_a_failure_costs_one_row(stages, flag):
     write_list(config(16, stages), config(32))
     tune("--timeout-s", "1")
     assert (column("flag"), column("time_us")) == ([flag, ""], ["", "32.000"])
+
+
+def test_every_config_is_compiled_once_and_a_compiler_that_dies_costs_no_row():
+    write_list(config(16, stages=8), config(32), config(64, stages=8), config(128))
+    tune("--compilers", "3")
+    compiled = [line.split() for line in Path("compiled.txt").read_text().splitlines()]
+    assert sorted(int(block_m) for block_m, _ in compiled) == [16, 32, 64, 128]
+    assert len({pid for _, pid in compiled}) > 1
+    assert column("time_us") == ["16.000", "32.000", "64.000", "128.000"]
+
+
+def test_every_problem_has_its_pick_and_default_timed_before_any_has_the_rest():
+    ranked = [config(block_m) for block_m in range(1, 41)]
+    jobs = [Job(Shape(m, 64, 64), ranked, ranked[39], exported=ranked[9]) for m in (1, 2)]
+    Path("list.json").write_text(Plan(MI300X, jobs).to_json())
+    tune()
+    assert column("block_m")[:6] == ["1", "2", "3", "4", "10", "40"]
+    assert "".join(column("m")) == "".join(m * count for count in (6, 24, 10) for m in "12")
+
+
+def test_a_time_limit_is_no_failure_and_the_same_command_resumes(capsys):
+    jobs = [Job(DENSE, [config(16, stages=7)], None), Job(Shape(9, 8, 8), [config(32)], None)]
+    Path("list.json").write_text(Plan(MI300X, jobs).to_json())
+    tune("--time-limit-s", "3")
+    out = capsys.readouterr().out
+    assert "8x8 bf16, m=9: not timed" in out
+    assert f"The time limit left {2 - len(column('m'))} configs" in out
+    tune()
+    assert column("time_us") == ["16.000", "32.000"]
+
+
+def test_the_summary_names_where_an_export_does_harm(capsys):
+    def job(m, n, exported, default):
+        return Job(Shape(m, n, 64), [config(10)], default, exported)
+
+    jobs = [job(1, 64, config(20), config(80)), job(2, 64, config(40), config(10))]
+    jobs += [job(1, 128, config(104), config(100)), job(1, 256, config(16, 3), config(16))]
+    Path("list.json").write_text(Plan(MI300X, jobs).to_json())
+    tune()
+    out = capsys.readouterr().out
+    assert "64x64 bf16, m=1: 10x64x128 in 10.0 us, exported 2.00x, default 8.00x" in out
+    assert "  64x64 bf16: 1.00x, from 0.25x to 4.00x; SLOWER at m=2\n" in out
+    assert "  128x64 bf16: 0.96x, from 0.96x to 0.96x\n" in out
+    assert "  256x64 bf16: FAILS at m=1\n" in out
 
 
 def test_failures_are_tried_again_only_on_request():

@@ -1,9 +1,12 @@
 """tileplan.tune's flags, and the lists that it gets from a live server."""
 
+import json
 import subprocess
 import sys
 
+import models
 import pytest
+from harness import run
 
 from tileplan.tune import arguments, cli
 from tileplan.tune.plan import Plan, Shape, Target
@@ -80,6 +83,62 @@ def test_the_preset_sweeps_whole_spaces(plan, device):
     kinds = {(bool(job.shape.experts), job.shape.scale_block) for job in jobs}
     assert kinds == {(False, 0), (False, 128), (True, 0), (True, 128)}
     assert min(len(job.ranked) for job in jobs) > 8
+
+
+def test_a_sweep_keeps_the_best_four_first_and_shuffles_the_rest_alike_each_time(plan):
+    flags = "--dense 512x512 --tokens 64 --device h100"
+    [ranked], [swept] = plan(f"{flags} --top-k 500").jobs, plan(f"{flags} --all").jobs
+    assert swept.ranked[:4] == ranked.ranked[:4]
+    assert swept.ranked != ranked.ranked
+    assert sorted(map(str, swept.ranked)) == sorted(map(str, ranked.ranked))
+    assert plan(f"{flags} --all").jobs == [swept]
+
+
+def export(folder, model, flags="--tp 8"):
+    flags = f"{flags} --device mi300x --ignore-shipped --output {folder}".split()
+    assert run("tileplan", "export", models.FOLDER / model, *flags).returncode == 0
+    return folder
+
+
+@pytest.mark.parametrize("engine", ["vllm", "sglang"])
+def test_an_export_is_timed_as_its_files_say(plan, tmp_path, engine):
+    folder = export(tmp_path / "configs", "qwen3-235b-fp8", f"--tp 8 --ep --engine {engine}")
+    config = {"BLOCK_SIZE_N": 64, "BLOCK_SIZE_K": 128, "GROUP_SIZE_M": 1}
+    config |= {"num_warps": 4, "num_stages": 2}
+    edited = {1: config | {"BLOCK_SIZE_M": 16}, 100: config | {"BLOCK_SIZE_M": 32}}
+    for path in folder.rglob("E=*.json"):
+        path.write_text(json.dumps(edited), encoding="utf-8-sig")
+    jobs = plan(f"--export {folder} --tokens 50,51").jobs
+    assert [job.shape for job in jobs[::2]] == [
+        Shape(50, 1536, 4096, "fp8", 128, experts=128, topk=8, local_experts=16),
+        Shape(50, 1280, 4096, "fp8", 128),
+        Shape(50, 4096, 1024, "fp8", 128),
+    ]
+    assert [job.pick for job in jobs[:2]] == list(edited.values())
+    assert all(job.exported and job.default for job in jobs)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new", "cause"),
+    [
+        ("tileplan-export.json", '"problem"', '"other"', "export again"),
+        ("tileplan-export.json", '"files"', '"other"', "is not the record of an export"),
+        ("tileplan-export.json", '"predicted"', '"the engine\'s own"', "it is the engine's own"),
+        ("E=*.json", "}\n}", "", "is not a file of configs"),
+        ("E=*.json", "num_warps", "warps", "it needs BLOCK_SIZE_M"),
+    ],
+)
+def test_an_export_that_cannot_be_timed_says_why(plan, tmp_path, pattern, old, new, cause):
+    folder = export(tmp_path / "configs", "mixtral-8x7b")
+    for path in folder.glob(pattern):
+        path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(SystemExit, match=cause):
+        plan(f"--export {folder}")
+
+
+def test_integer_weights_are_named_and_left_out(plan, tmp_path):
+    with pytest.raises(SystemExit, match=r"has no configs to time.*its types cannot be timed"):
+        plan(f"--export {export(tmp_path / 'configs', 'kimi-k2.5')}")
 
 
 def test_the_servers_refusal_is_passed_on(plan):

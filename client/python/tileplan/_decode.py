@@ -54,13 +54,17 @@ def decode(message: Any) -> Any:
     return _decoder(message.DESCRIPTOR)(message)
 
 
+def type_of(message_name: str) -> Any:
+    return _RESPONSES.get(message_name) or next(
+        getattr(module, message_name) for module in _MODULES if hasattr(module, message_name)
+    )
+
+
 @functools.cache
 def _decoder(descriptor: Any) -> Decoder:
     if descriptor.name in _UNWRAPPED:
         return _UNWRAPPED[descriptor.name]
-    result_type: Any = _RESPONSES.get(descriptor.name) or next(
-        getattr(module, descriptor.name) for module in _MODULES if hasattr(module, descriptor.name)
-    )
+    result_type = type_of(descriptor.name)
     names: dict[str, Any] = {"result_type": result_type}
     values = {field.name: _expression(field, names) for field in descriptor.fields}
     if set(getattr(result_type, "__slots__", ())) == set(values):

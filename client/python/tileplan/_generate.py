@@ -1,4 +1,8 @@
-"""Code that is written out field by field, as `dataclasses` does, for batches of thousands."""
+"""Code that is written out field by field, as `dataclasses` does, for batches of thousands.
+
+It earns its place. In `./dev bench python`, a batch is 10 times as fast as upstream with it. That
+falls to 7 with a decoder made of closures, and also without the change of `__class__`.
+"""
 
 import functools
 import inspect
