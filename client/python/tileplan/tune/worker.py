@@ -60,7 +60,8 @@ def _serve(pipe: Connection, start: Callable[[], Measurer]) -> None:
                 reply = getattr(measurer, method)(shape, config), True
             except Exception as error:
                 # Compiling does not touch the GPU, and asking it would disturb the timing.
-                reply = Outcome(failure=_summary(error)), method == "compile" or measurer.is_usable()
+                is_usable = method == "compile" or measurer.is_usable()
+                reply = Outcome(failure=_summary(error)), is_usable
             pipe.send(reply)
 
 
