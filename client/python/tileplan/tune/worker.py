@@ -76,6 +76,7 @@ class Worker:
         self._start = start
         self._timeout_s = timeout_s
         self._is_stopped = False
+        self._machine: Machine | None = None
         self._spawn()
 
     def wait_until_ready(self) -> Machine:
@@ -127,7 +128,7 @@ class Worker:
         self._process = context.Process(target=_serve, args=(theirs, self._start), daemon=True)
         self._process.start()
         theirs.close()
-        self._machine: Machine | None = None
+        self._machine = None
 
     def _receive(self, timeout_s: float) -> Any:
         if not self._pipe.poll(timeout_s):
