@@ -161,6 +161,10 @@ bool ConfigReader::Has(absl::string_view key) const {
   return object_->Find(key) != nullptr;
 }
 
+bool ConfigReader::IsNull(absl::string_view key) const {
+  return !Has(key) && object_->json->contains(std::string(key));
+}
+
 bool ConfigReader::IsList(absl::string_view key) const {
   return Has(key) && object_->Find(key)->is_array();
 }

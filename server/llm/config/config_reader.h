@@ -42,6 +42,7 @@ class ConfigReader {
   std::string Path(absl::string_view key) const;
 
   bool Has(absl::string_view key) const;
+  bool IsNull(absl::string_view key) const;  // Present, and written as null.
   bool IsList(absl::string_view key) const;
   std::vector<std::string> Keys() const;
 

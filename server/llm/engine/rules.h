@@ -38,8 +38,7 @@ struct ModelTypes {
 
 struct LayoutRules {
   Ability sizes_expert_parallelism;  // Else it takes every rank of a stage.
-  Ability splits_attention;          // Into data-parallel groups, within the
-                                     // tensor-parallel one.
+  Ability splits_attention;          // Into data-parallel groups of its own.
   Ability fuses_without_aiter;       // The shared expert, with the routed ones.
   bool replicas_share_experts = false;
   bool deals_experts_unevenly = false;
@@ -51,6 +50,7 @@ struct LayoutRules {
   ModelTypes sequence_parallel;
   ModelTypes never_split_attention;
   ModelTypes always_cut_tower;  // The others can keep a vision tower whole.
+  absl::string_view cut_tower_warning;  // For when its heads do not divide.
 };
 
 struct WeightRules {
@@ -58,6 +58,7 @@ struct WeightRules {
   // The experts' scale block or group shrinks to fit a rank's shape, to this.
   int64_t least_expert_block = 1;
   bool shrinks_both_block_sides = false;  // Else only the side that is cut.
+  absl::string_view shrunk_blocks_warning;
   // What the sides of MXFP4 experts are rounded up to.
   int64_t (*mxfp4_multiple)(Activation activation, Arch arch) = nullptr;
   // The same for the width of 16-bit experts on aiter. Null if there is none.

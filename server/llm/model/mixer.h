@@ -26,6 +26,7 @@ struct Mixer {
   struct Indexer {
     int64_t head_count = 0;
     int64_t head_size = 0;
+    int64_t pick_count = 0;  // Of tokens, or of summaries.
   };
 
   // Each head has a matrix of `key_size` x `value_size`, behind a convolution.
@@ -43,7 +44,7 @@ struct Mixer {
   int64_t value_size = 0;
   int64_t span_tokens = 0;  // 0 if there is no limit, or the config gives none.
   int64_t latent_size = 0;  // With its rotary part.
-  int64_t tokens_per_summary = 0;
+  int64_t tokens_per_summary = 0;  // 0 if the layer keeps none.
   std::optional<Indexer> indexer;  // A sparse layer with none borrows one.
   std::optional<State> state;
 };

@@ -8,6 +8,7 @@ namespace tileplan::llm {
 
 int64_t ReadSpan(const ConfigReader& config, absl::string_view key,
                  int64_t fallback) {
+  if (config.IsNull(key)) return 0;
   const ConfigReader trial = config.Apart();
   const int64_t tokens =
       trial.Integer(key, 1, int64_t{1} << 40).value_or(fallback);

@@ -1,8 +1,8 @@
 // Which layers attend to only part of the sequence, as transformers reads a
 // config.
 //
-// No figure depends on a window, so a key that cannot be read is no error. It
-// gives no window, which errs towards more memory.
+// A plan takes every layer to cache the whole sequence, and says so. A key that
+// cannot be read is therefore no error, and gives no window.
 
 #ifndef TILEPLAN_SERVER_LLM_MODEL_WINDOWS_H_
 #define TILEPLAN_SERVER_LLM_MODEL_WINDOWS_H_
@@ -21,7 +21,7 @@ struct Window {
   Layers layers;
 };
 
-// The positive integer at `key`, or 0 if there is something else.
+// The positive integer at `key`, or 0 if there is something else, even null.
 int64_t ReadSpan(const ConfigReader& config, absl::string_view key,
                  int64_t fallback = 0);
 

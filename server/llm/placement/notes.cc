@@ -74,9 +74,8 @@ void WarnOfExperts(const Ranks& ranks, const std::vector<Weight>& weights,
       std::ranges::find(weights, true, &Weight::refined_blocks);
   if (refined != weights.end()) {
     notes.push_back(absl::StrFormat(
-        "The experts' scale blocks shrink to %d. That needs a recent engine "
-        "(vLLM 0.35.0 and SGLang 1.0.1 do it) and the Triton MoE kernel.",
-        refined->format.block_n));
+        "The experts' scale blocks shrink to %d. %s", refined->format.block_n,
+        ranks.engine.weights.shrunk_blocks_warning));
   }
   const int64_t count = ranks.model.routing.expert_count;
   const int64_t parts = ranks.expert_part_count;
@@ -114,9 +113,9 @@ Notes WarningsOf(const Ranks& ranks, const std::vector<Weight>& weights,
         "The engine also builds the vision tower, whose %d heads these ranks "
         "cannot share. %s",
         *model.vision_head_count,
-        !engine.layout.always_cut_tower.Has(model)
-            ? "It must be kept whole on each rank."
-            : "vLLM refuses that, so only a text-only checkpoint will load."));
+        engine.layout.always_cut_tower.Has(model)
+            ? engine.layout.cut_tower_warning
+            : "It must be kept whole on each rank."));
   }
   if (deployment.layout.data_parallel_attention &&
       engine.layout.never_split_attention.Has(model)) {

@@ -17,8 +17,7 @@ namespace tileplan::llm {
 
 struct Placement {
   Ranks ranks;
-  std::vector<Weight>
-      weights;  // The whole model's, as WholeModelWeights gives them.
+  std::vector<Weight> weights;  // As WholeModelWeights gives them.
   Memory memory;
   LaunchCommand launch;
   std::vector<std::string> warnings;

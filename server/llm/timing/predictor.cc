@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "server/base/error.h"
 #include "server/gemm/kernels/aiter/tiles.h"

@@ -1,3 +1,4 @@
+#include "server/llm/engine/common_rules.h"
 #include "server/llm/engine/deployment.h"
 #include "server/llm/engine/sglang/sglang.h"
 
@@ -34,6 +35,7 @@ void AddSglangFlags(const LaunchNeeds& needs, LaunchCommand& command) {
   if (deployment.aiter && !deployment.aiter_moe) {
     command.Add("--moe-runner-backend", "triton");
   }
+  AddCommonFlags(needs, command);
 }
 
 }  // namespace tileplan::llm

@@ -1,3 +1,4 @@
+#include "server/llm/engine/common_rules.h"
 #include "server/llm/engine/deployment.h"
 #include "server/llm/engine/vllm/vllm.h"
 
@@ -38,6 +39,7 @@ void AddVllmFlags(const LaunchNeeds& needs, LaunchCommand& command) {
     command.environment.emplace_back(
         "VLLM_ROCM_USE_AITER_FUSION_SHARED_EXPERTS=1");
   }
+  AddCommonFlags(needs, command);
 }
 
 }  // namespace tileplan::llm

@@ -140,13 +140,12 @@ void DescribeDeepseekSparse(ModelBuilder& builder) {
                        .k = builder.hidden_size(),
                        .precision = Precision::k16Bit,
                        .fused = true});
-  builder.AddParameters(layers,
-                        2 * head_size);  // A LayerNorm.
+  builder.AddParameters(layers, 2 * head_size);  // A LayerNorm.
   for (Mixer mixer : std::exchange(builder.model().mixers, {})) {
     mixer.kind = Mixer::Kind::kSparse;
     mixer.span_tokens = ReadSpan(config, "index_topk");
     builder.AddMixer(mixer.layers & ~layers, mixer);
-    mixer.indexer = {heads, head_size};
+    mixer.indexer = {heads, head_size, mixer.span_tokens};
     builder.AddMixer(mixer.layers & layers, mixer);
   }
 }

@@ -78,7 +78,7 @@ void AddCompressors(ModelBuilder& builder) {
   const int64_t index_heads = config.Count("index_n_heads");
   const int64_t index_size = config.Count("index_head_dim");
   mixer.tokens_per_summary = 4;
-  mixer.indexer = {index_heads, index_size};
+  mixer.indexer = {index_heads, index_size, ReadSpan(config, "index_topk")};
   builder.AddMixer(fine, mixer);
   AddWeight(builder, fine,
             {.name = "indexer.wq_b",

@@ -25,6 +25,7 @@ void DescribeGptOss(ModelBuilder& builder);
 void DescribeLlama(ModelBuilder& builder);
 void DescribeLlama4(ModelBuilder& builder);
 void DescribeMinimaxM2(ModelBuilder& builder);
+void DescribeMistral(ModelBuilder& builder);
 void DescribeMixtral(ModelBuilder& builder);
 void DescribeNemotronH(ModelBuilder& builder);
 void DescribeQwen2(ModelBuilder& builder);
@@ -58,7 +59,7 @@ inline constexpr Family kFamilies[] = {
     {"llama", DescribeLlama},
     {"llama4_text", DescribeLlama4},
     {"minimax_m2", DescribeMinimaxM2},
-    {"mistral", DescribeLlama},
+    {"mistral", DescribeMistral},
     {"mixtral", DescribeMixtral},
     {"nemotron_h", DescribeNemotronH},
     {"phi3", DescribeLlama},

@@ -13,6 +13,13 @@ Attention AddGemmaLayers(ModelBuilder& builder) {
   builder.model().activation = Activation::kGelu;
   Attention attention = builder.ReadAttention();
   attention.qk_norm = true;
+  return attention;
+}
+
+}  // namespace
+
+void DescribeGemma3(ModelBuilder& builder) {
+  Attention attention = AddGemmaLayers(builder);
   // The fallbacks are those of transformers' Gemma3TextConfig.
   const int64_t period =
       ReadSpan(builder.config(), "sliding_window_pattern", 6);
@@ -20,13 +27,7 @@ Attention AddGemmaLayers(ModelBuilder& builder) {
       [&](int64_t i) { return period > 0 && (i + 1) % period != 0; });
   attention.window =
       ReadWindow(builder.config(), {.tokens = 4096, .layers = local});
-  return attention;
-}
-
-}  // namespace
-
-void DescribeGemma3(ModelBuilder& builder) {
-  builder.AddAttention(builder.All(), AddGemmaLayers(builder));
+  builder.AddAttention(builder.All(), attention);
 }
 
 void DescribeGemma4(ModelBuilder& builder) {
@@ -42,6 +43,8 @@ void DescribeGemma4(ModelBuilder& builder) {
   const std::vector<Layers> kinds = builder.LayersByWord(
       "layer_types", {"sliding_attention", "full_attention"});
   Attention attention = AddGemmaLayers(builder);
+  attention.window =
+      ReadWindow(config, {.tokens = 512});  // Gemma4TextConfig's.
   builder.AddAttention(kinds[0], attention);
   if (config.Has("num_global_key_value_heads")) {
     attention.kv_heads = builder.ReadExtent(Extent::Kind::kKvHeads,

@@ -5,9 +5,11 @@
 namespace tileplan::llm {
 namespace {
 
-void AddLlamaAttention(ModelBuilder& builder) {
+void AddLlamaAttention(ModelBuilder& builder, int64_t usual_window_tokens = 0) {
   Attention attention = builder.ReadAttention();
-  attention.window = ReadWindow(builder.config(), {.layers = builder.All()});
+  attention.window =
+      ReadWindow(builder.config(),
+                 {.tokens = usual_window_tokens, .layers = builder.All()});
   builder.AddAttention(builder.All(), attention);
   builder.AddNorms(builder.All(), 2);
   if (builder.config().Has("sliding_window")) {
@@ -15,13 +17,22 @@ void AddLlamaAttention(ModelBuilder& builder) {
   }
 }
 
+void AddLlamaMlp(ModelBuilder& builder) {
+  builder.AddMlp(builder.All(),
+                 {.width = builder.ReadMlpWidth(),
+                  .bias = builder.config().Flag("mlp_bias").value_or(false)});
+}
+
 }  // namespace
 
 void DescribeLlama(ModelBuilder& builder) {
   AddLlamaAttention(builder);
-  builder.AddMlp(builder.All(),
-                 {.width = builder.ReadMlpWidth(),
-                  .bias = builder.config().Flag("mlp_bias").value_or(false)});
+  AddLlamaMlp(builder);
+}
+
+void DescribeMistral(ModelBuilder& builder) {
+  AddLlamaAttention(builder, 4096);  // As in transformers' MistralConfig.
+  AddLlamaMlp(builder);
 }
 
 void DescribeMixtral(ModelBuilder& builder) {

@@ -1,39 +1,44 @@
 // Qwen2 and Qwen3, dense and with experts.
 
-#include <algorithm>
-
 #include "server/llm/model/families/families.h"
 
 namespace tileplan::llm {
 namespace {
 
-void AddQwenAttention(ModelBuilder& builder, Attention attention) {
+// Whether a layer has the window, given `max_window_layers`. The rules and the
+// fallbacks are those of transformers' config classes.
+using WindowRule = bool (*)(int64_t layer, int64_t bound);
+
+bool FromTheBound(int64_t layer, int64_t bound) { return layer >= bound; }
+
+void AddQwenAttention(ModelBuilder& builder, Attention attention,
+                      WindowRule has_window) {
   const ConfigReader& config = builder.config();
   // Files set `sliding_window` whether or not it is used.
   if (config.Flag("use_sliding_window").value_or(false)) {
     builder.NoteWindow("sliding_window");
-    // The fallbacks are those of transformers' Qwen2Config.
     const ConfigReader trial = config.Apart();
-    const Layers early = LayerRange(
-        0, trial.Integer("max_window_layers", 0, kMaxLayers).value_or(28));
-    if (trial.status().ok())
-      attention.window = ReadWindow(config, {.tokens = 4096, .layers = ~early});
+    const int64_t bound =
+        trial.Integer("max_window_layers", 0, kMaxLayers).value_or(28);
+    const Layers layers = builder.Where(
+        [&](int64_t i) { return trial.status().ok() && has_window(i, bound); });
+    attention.window = ReadWindow(config, {.tokens = 4096, .layers = layers});
   }
   builder.AddAttention(builder.All(), attention);
   builder.AddNorms(builder.All(), 2);
 }
 
-void AddQwen2Attention(ModelBuilder& builder) {
+void AddQwen2Attention(ModelBuilder& builder, WindowRule has_window) {
   Attention attention = builder.ReadAttention();
   attention.qkv_bias = builder.config().Flag("qkv_bias").value_or(true);
   attention.output_bias = false;
-  AddQwenAttention(builder, attention);
+  AddQwenAttention(builder, attention, has_window);
 }
 
-void AddQwen3Attention(ModelBuilder& builder) {
+void AddQwen3Attention(ModelBuilder& builder, WindowRule has_window) {
   Attention attention = builder.ReadAttention();
   attention.qk_norm = true;
-  AddQwenAttention(builder, attention);
+  AddQwenAttention(builder, attention, has_window);
 }
 
 }  // namespace
@@ -66,22 +71,24 @@ void AddQwenMlps(ModelBuilder& builder, Precision router_precision) {
 }
 
 void DescribeQwen2(ModelBuilder& builder) {
-  AddQwen2Attention(builder);
+  AddQwen2Attention(builder, FromTheBound);
   builder.AddMlp(builder.All());
 }
 
 void DescribeQwen2Moe(ModelBuilder& builder) {
-  AddQwen2Attention(builder);
+  AddQwen2Attention(builder, [](int64_t layer, int64_t bound) {
+    return layer % 2 == 0 && layer < bound;
+  });
   AddQwenMlps(builder, Precision::k16Bit);
 }
 
 void DescribeQwen3(ModelBuilder& builder) {
-  AddQwen3Attention(builder);
+  AddQwen3Attention(builder, FromTheBound);
   builder.AddMlp(builder.All());
 }
 
 void DescribeQwen3Moe(ModelBuilder& builder) {
-  AddQwen3Attention(builder);
+  AddQwen3Attention(builder, [](int64_t, int64_t) { return true; });
   AddQwenMlps(builder, Precision::kFp8Only);
 }
 

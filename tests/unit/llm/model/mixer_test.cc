@@ -49,6 +49,12 @@ TEST(MixerTest, EachFamilySaysWhatItsLayersAre) {
 TEST(MixerTest, AWindowFollowsTheConfig) {
   const std::pair<const char*, Census> cases[] = {
       {R"("mistral", "sliding_window": 512)", {{Kind::kWindowed, 4, 512}}},
+      {R"("mistral")", {{Kind::kWindowed, 4, 4096}}},
+      {R"("phi3")", {{Kind::kFull, 4, 0}}},
+      {R"("qwen2_moe", "use_sliding_window": true, "max_window_layers": 2)",
+       {{Kind::kFull, 3, 0}, {Kind::kWindowed, 1, 4096}}},
+      {R"("qwen3_moe", "use_sliding_window": true)",
+       {{Kind::kWindowed, 4, 4096}}},
       {R"("mistral", "sliding_window": null)", {{Kind::kFull, 4, 0}}},
       {R"("mistral", "sliding_window": "wide")", {{Kind::kFull, 4, 0}}},
       {R"("mistral", "sliding_window": 512, "layer_types": [1])",
