@@ -103,8 +103,8 @@ def test_the_gpu_path_calls_torch_as_torch_declares():
         "tileplan", "sm90", on_gpu.time_with_mock_events, *case, interpret=True
     ).value
     assert (gpu.arch, gpu.cu_count) == ("sm90", 132)
-    # Each replay is said to take 1000 us, so two launches fill one.
-    assert (outcome.time_us, outcome.samples, replays) == (500, 20, 23)
+    # Each replay is said to take 1000 us, so two launches fill one. A first timing is discarded.
+    assert (outcome.time_us, outcome.samples, replays) == (500, 20, 2 * 23)
 
 
 def kernels_in(cache):

@@ -79,7 +79,6 @@ def gemms(dtype, n, k):
 
 
 def cases():
-    yield {"operation": "empty_kernel"}, [nothing[(1,)]] * 1000
     for size in COPY_BYTES:
         sources = copies(torch.randint(256, (size,), dtype=torch.uint8, device="cuda"))
         launches = [functools.partial(torch.empty_like(each).copy_, each) for each in sources]
@@ -91,6 +90,7 @@ def cases():
                 for m in TOKENS:
                     row = {"operation": "gemm", "model": model, "dtype": dtype}
                     yield row | {"m": m, "n": n, "k": k}, launches(m)
+    yield {"operation": "empty_kernel"}, [nothing[(1,)]] * 1000
 
 
 def main(folder):

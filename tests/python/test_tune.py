@@ -46,6 +46,8 @@ class Bench:
             print(config["BLOCK_SIZE_M"], os.getpid(), file=log)
         if config["num_stages"] == 8:
             os.kill(os.getpid(), 9)
+        if config["num_stages"] == 9:
+            time.sleep(600)
         return Outcome()
 
     def is_usable(self):
@@ -133,13 +135,21 @@ def test_a_failure_costs_one_row(stages, flag):
     assert (column("flag"), column("time_us")) == ([flag, ""], ["", "32.000"])
 
 
-def test_every_config_is_compiled_once_and_a_compiler_that_dies_costs_no_row():
+def test_every_config_is_compiled_once_and_a_compiler_that_dies_costs_no_row(capsys):
     write_list(config(16, stages=8), config(32), config(64, stages=8), config(128))
     tune("--compilers", "3")
     compiled = [line.split() for line in Path("compiled.txt").read_text().splitlines()]
     assert sorted(int(block_m) for block_m, _ in compiled) == [16, 32, 64, 128]
     assert len({pid for _, pid in compiled}) > 1
     assert column("time_us") == ["16.000", "32.000", "64.000", "128.000"]
+    assert capsys.readouterr().err.count("compiling ahead failed") == 1
+
+
+@pytest.mark.parametrize(("count", "times"), [("1", ["", "32.000"]), ("0", ["16.000", "32.000"])])
+def test_a_compilation_that_hangs_is_not_waited_for_twice(count, times):
+    write_list(config(16, stages=9), config(32))
+    tune("--compilers", count, "--timeout-s", "1")
+    assert column("time_us") == times
 
 
 def test_every_problem_has_its_pick_and_default_timed_before_any_has_the_rest():
@@ -172,8 +182,8 @@ def test_the_summary_names_where_an_export_does_harm(capsys):
     tune()
     out = capsys.readouterr().out
     assert "64x64 bf16, m=1: 10x64x128 in 10.0 us, exported 2.00x, default 8.00x" in out
-    assert "  64x64 bf16: 1.00x, from 0.25x to 4.00x; SLOWER at m=2\n" in out
-    assert "  128x64 bf16: 0.96x, from 0.96x to 0.96x\n" in out
+    assert "  64x64 bf16: 1.00x over 2, from 0.25x to 4.00x; SLOWER at m=2\n" in out
+    assert "  128x64 bf16: 0.96x over 1, from 0.96x to 0.96x\n" in out
     assert "  256x64 bf16: FAILS at m=1\n" in out
 
 

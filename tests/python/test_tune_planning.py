@@ -124,6 +124,7 @@ def test_an_export_is_timed_as_its_files_say(plan, tmp_path, engine):
         ("tileplan-export.json", '"problem"', '"other"', "export again"),
         ("tileplan-export.json", '"files"', '"other"', "is not the record of an export"),
         ("tileplan-export.json", '"predicted"', '"the engine\'s own"', "it is the engine's own"),
+        ("tileplan-export.json", "304", "132", "export again for that GPU"),
         ("E=*.json", "}\n}", "", "is not a file of configs"),
         ("E=*.json", "num_warps", "warps", "it needs BLOCK_SIZE_M"),
     ],

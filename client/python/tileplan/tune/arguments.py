@@ -29,6 +29,10 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _count_or_none(text: str) -> int:
+    return 0 if text.strip() == "0" else _count(text)
+
+
 def _counts(text: str) -> list[int]:
     return [_count(each) for each in text.split(",")]
 
@@ -84,7 +88,7 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     )
     add("--timeout-s", type=_count, metavar="S", help="for each config; default: 300")
     add("--time-limit-s", type=_count, metavar="S", help="start no config after this long")
-    add("--compilers", type=_count, metavar="N", help="processes; default: the spare cores, to 16")
+    add("--compilers", type=_count_or_none, metavar="N", help="default: the spare cores, to 16")
     add("--retry-failed", action="store_true", help="try again what the CSV records as failed")
     return parser
 

@@ -55,9 +55,14 @@ class Bench:
             started = time.perf_counter()
             launch(workload.weights)
             return Outcome(1e6 * (time.perf_counter() - started), 1)
+        is_first = not self._copies
         # Copied only now, so that the check's own tensors have been counted as in use.
         self._copies = self._copies or _copies_of(workload.weights)
-        return self._timer.time([functools.partial(launch, each) for each in self._copies])
+        launches = [functools.partial(launch, each) for each in self._copies]
+        if is_first:
+            # The clocks have yet to settle, and the first config of a problem is always the pick.
+            self._timer.time(launches)
+        return self._timer.time(launches)
 
     def compile(self, shape: Shape, config: Config) -> Outcome:
         """Fills Triton's cache on disk. A process that has done so can launch nothing."""
@@ -89,6 +94,7 @@ class Bench:
 
 @functools.cache
 def _compile_in_place_of_launching() -> None:
+    os.nice(19)  # The timing process must never wait for a core.
     triton.JITFunction.__getitem__ = lambda kernel, grid: functools.partial(
         kernel.run, grid=grid, warmup=True
     )

@@ -2,7 +2,7 @@
 
 import argparse
 import functools
-import math
+import importlib.util
 import shlex
 import sys
 import time
@@ -13,6 +13,7 @@ from tileplan.tune import arguments, summary
 from tileplan.tune.bundle import write_bundle
 from tileplan.tune.compilers import Compilers, spare_cores
 from tileplan.tune.export import Export, read_export
+from tileplan.tune.machine import ENGINES
 from tileplan.tune.plan import Plan, TuneError
 from tileplan.tune.results import Results
 from tileplan.tune.sweep import Sweep, duration
@@ -47,7 +48,7 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
     export = read_export(args.export, args.tokens) if args.export else Export()
     for notice in export.notices:
         print(f"tileplan.tune: {notice}", file=sys.stderr)
-    return make_plan(
+    plan = make_plan(
         list(dict.fromkeys([*export.configs, *args.shapes])),
         args.top_k,
         server=args.server,
@@ -56,6 +57,10 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
         triton_version=args.triton_version,
         exported=export.configs,
     )
+    export.check(plan.target)
+    if not args.engine and export.engine in ENGINES and importlib.util.find_spec(export.engine):
+        args.engine = export.engine
+    return plan
 
 
 def _write(plan: Plan, args: argparse.Namespace) -> None:
@@ -80,10 +85,11 @@ def _time(plan: Plan, args: argparse.Namespace) -> None:
             place = machine.gpu.name if machine.gpu else "Triton's interpreter"
             print(f"Timing {machine.kernels}'s kernels on {place}, into {args.output}", flush=True)
             sweep = Sweep(plan, machine, results, args.retry_failed)
+            count = spare_cores() if args.compilers is None else args.compilers
             # The interpreter compiles nothing.
-            count = (args.compilers or spare_cores()) if machine.gpu else 0
+            count = min(count, sweep.left_count) if machine.gpu else 0
             with closing(Compilers(start, args.timeout_s, count)) as compilers:
-                sweep.run(worker, compilers, started + (args.time_limit_s or math.inf))
+                sweep.run(worker, compilers, args.time_limit_s and started + args.time_limit_s)
     timed = [summary.Timed(job, sweep.outcomes(job)) for job in plan.jobs]
     print(summary.describe(timed))
     failed_count = sweep.failures.total()

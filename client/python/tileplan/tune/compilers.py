@@ -4,13 +4,13 @@ The kernels reach it through Triton's cache on disk. So nothing here is needed f
 what fails to compile is tried again by the timing process, which records the cause.
 """
 
-import contextlib
 import os
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 
 from tileplan.tune.plan import Config, Shape, TuneError
+from tileplan.tune.results import Outcome
 from tileplan.tune.worker import Measurer, Worker
 
 Case = tuple[Shape, Config]
@@ -25,44 +25,31 @@ def spare_cores() -> int:
 
 class Compilers:
     def __init__(self, start: Callable[[], Measurer], timeout_s: float, count: int) -> None:
-        self._start = start
-        self._timeout_s = timeout_s
-        self._count = count
-        self._queue: deque[tuple[Case, threading.Event]] = deque()
-        self._threads: dict[Worker, threading.Thread] = {}
+        self._workers = [Worker(start, timeout_s) for _ in range(count)]
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(max(count, 1))
 
-    def compile(self, cases: Iterable[Case]) -> list[threading.Event]:
-        """Works through `cases` in order. A case's event is set when it need not be waited for."""
-        self._queue.extend((case, threading.Event()) for case in cases)
-        events = [event for _, event in self._queue]
-        for _ in range(min(self._count, len(events))):
-            worker = Worker(self._start, self._timeout_s)
-            self._threads[worker] = threading.Thread(target=self._work, args=(worker,), daemon=True)
-            self._threads[worker].start()
-        if not self._threads:
-            self._give_up()
-        return events
+    def compile(self, cases: Iterable[Case]) -> list[Future[Outcome]]:
+        """Works through `cases` in order."""
+        return [self._threads.submit(self._compile, case) for case in cases]
 
     def close(self) -> None:
-        self._queue.clear()
-        for worker in self._threads:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
             worker.stop()
-        for worker, thread in self._threads.items():
-            thread.join()
+        self._threads.shutdown()
+        for worker in self._workers:
             worker.close()
 
-    def _work(self, worker: Worker) -> None:
-        with contextlib.suppress(IndexError):
-            while True:
-                case, event = self._queue.popleft()
-                try:
-                    worker.compile(*case)
-                except (TuneError, OSError):
-                    self._give_up()
-                finally:
-                    event.set()
-
-    def _give_up(self) -> None:
-        with contextlib.suppress(IndexError):
-            while True:
-                self._queue.popleft()[1].set()
+    def _compile(self, case: Case) -> Outcome:
+        if not self._workers:
+            return Outcome()
+        worker = self._idle.get()
+        try:
+            return worker.compile(*case)
+        except (TuneError, OSError) as error:
+            return Outcome(failure=str(error))
+        finally:
+            self._idle.put(worker)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tileplan.tune.plan import Config, Job, Shape, TuneError
+from tileplan.tune.plan import Config, Job, Shape, Target, TuneError
 
 _RECORD = "tileplan-export.json"
 _DTYPES = {"bf16": "bf16", "f16": "fp16", "f8": "fp8", "f8_fnuz": "fp8", "i8": "int8"}
@@ -17,13 +17,24 @@ class Export:
     # Experts come first, as they take most of a model's time.
     configs: dict[Shape, Config] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    engine: str = ""
+    device: str = ""
+    cu_count: int = 0
+
+    def check(self, target: Target) -> None:
+        if self.configs and self.cu_count != target.cu_count:
+            raise TuneError(
+                f"the export is for {self.device!r} ({self.cu_count} CUs), and would be timed on "
+                f"{target.device} ({target.cu_count} CUs); export again for that GPU"
+            )
 
 
 def read_export(folder: Path, tokens: Sequence[int]) -> Export:
-    export = Export()
     path = folder / _RECORD
     try:
-        files = json.loads(path.read_bytes())["files"]
+        record = json.loads(path.read_bytes())
+        files = record["files"]
+        export = Export(**{key: record[key] for key in ("engine", "device", "cu_count")})
         for name in sorted(files, key=lambda name: name.startswith("dense/")):
             if files[name]["source"] != "predicted":
                 export.notices.append(f"left out {name!r}: it is {files[name]['source']}")

@@ -32,6 +32,7 @@ class Outcome:
     time_us: float | None = None
     samples: int | None = None
     failure: str = ""
+    has_hung: bool = False
 
 
 def key_of(target: Target, shape: Shape, config: Config, variant: str) -> Key:

@@ -3,8 +3,9 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from tileplan.tune.plan import TILE_KEYS, Config, Job
+from tileplan.tune.plan import TILE_KEYS, Config, Job, Shape
 from tileplan.tune.results import Outcome
 
 # A smaller loss may be noise. docs/tuning.md says how well times repeat.
@@ -45,14 +46,14 @@ class Timed:
 
 
 def describe(problems: Sequence[Timed]) -> str:
-    by_weight: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    by_weight: defaultdict[Shape, dict[int, float]] = defaultdict(dict)
     for each in problems:
         if (speedup := each.speedup) is not None:
-            by_weight[each.job.shape.weight_name][each.job.shape.m] = speedup
+            by_weight[replace(each.job.shape, m=1)][each.job.shape.m] = speedup
     lines = [str(each) for each in problems]
     if by_weight:
         lines += ["", "Kernel speed-up over vLLM's default, as a geometric mean over token counts:"]
-        lines += [f"  {name}: {_verdict(speedups)}" for name, speedups in by_weight.items()]
+        lines += [f"  {weight.weight_name}: {_verdict(by_weight[weight])}" for weight in by_weight]
     return "\n".join(lines) + "\n"
 
 
@@ -60,7 +61,9 @@ def _verdict(speedups: dict[int, float]) -> str:
     if failed := [m for m, speedup in speedups.items() if not speedup]:
         return f"FAILS at m={', '.join(map(str, failed))}"
     mean, least = statistics.geometric_mean(speedups.values()), min(speedups.values())
-    verdict = f"{mean:.2f}x, from {least:.2f}x to {max(speedups.values()):.2f}x"
+    verdict = (
+        f"{mean:.2f}x over {len(speedups)}, from {least:.2f}x to {max(speedups.values()):.2f}x"
+    )
     if slower := [m for m, speedup in speedups.items() if speedup * _HARM < 1]:
         verdict += f"; SLOWER at m={', '.join(map(str, slower))}"
     return verdict

@@ -1,9 +1,9 @@
 """Times whatever a plan lists and the CSV lacks, and says how that is going."""
 
 import sys
-import threading
 import time
 from collections import Counter, defaultdict
+from concurrent import futures
 from datetime import timedelta
 
 from tileplan.tune.compilers import Case, Compilers
@@ -52,21 +52,21 @@ class Sweep:
         self._results = results
         self._retry_failed = retry_failed
         self.timed_count = 0
-        self.left_count = 0
+        self._has_warned = False
+        self._pending = self._find_pending()
+        self.left_count = len(self._pending)
         self.failures: Counter[str] = Counter()
 
-    def run(self, worker: Worker, compilers: Compilers, deadline: float) -> None:
+    def run(self, worker: Worker, compilers: Compilers, deadline: float | None) -> None:
         """Starts no config after `deadline`, which is on the monotonic clock."""
-        pending = self._pending()
-        self.left_count = len(pending)
-        progress = _Progress(len(pending))
-        compiled = compilers.compile(pending.values())
+        progress = _Progress(len(self._pending))
+        compiling = compilers.compile(self._pending.values())
         try:
-            for (key, case), is_compiled in zip(pending.items(), compiled, strict=True):
-                is_compiled.wait(min(deadline - time.monotonic(), threading.TIMEOUT_MAX))
-                if time.monotonic() >= deadline:
+            for (key, case), compiled in zip(self._pending.items(), compiling, strict=True):
+                futures.wait([compiled], deadline and deadline - time.monotonic())
+                if deadline and time.monotonic() >= deadline:
                     return
-                self._record(key, worker.measure(*case))
+                self._record(key, self._measure(worker, case, compiled.result()))
                 progress.advance()
         finally:
             progress.clear()
@@ -78,7 +78,7 @@ class Sweep:
     def _key(self, job: Job, config: Config) -> Key:
         return key_of(self._plan.target, job.shape, config, self._machine.variant(job.shape))
 
-    def _pending(self) -> dict[Key, Case]:
+    def _find_pending(self) -> dict[Key, Case]:
         """In rounds over the problems, so that a run that stops early has served them alike."""
         rounds: defaultdict[int, dict[Key, Case]] = defaultdict(dict)
         for job in self._plan.jobs:
@@ -88,6 +88,16 @@ class Sweep:
                 if known is None or (self._retry_failed and known.time_us is None):
                     rounds[index // _CONFIGS_IN_ROUND][key] = job.shape, config
         return {key: case for number in sorted(rounds) for key, case in rounds[number].items()}
+
+    def _measure(self, worker: Worker, case: Case, compiled: Outcome) -> Outcome:
+        if compiled.has_hung:
+            return compiled
+        outcome = worker.measure(*case)
+        if compiled.failure and not outcome.failure and not self._has_warned:
+            self._has_warned = True
+            warning = f"compiling ahead failed, which slows the run: {compiled.failure}"
+            print(f"tileplan.tune: warning: {warning}", file=sys.stderr)
+        return outcome
 
     def _record(self, key: Key, outcome: Outcome) -> None:
         self._results.add(key, outcome)

@@ -7,6 +7,7 @@ one row and a new child, and the run goes on.
 import contextlib
 import multiprocessing
 import signal
+import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
@@ -69,6 +70,10 @@ class _Lost(Exception):
     """The child died or hung."""
 
 
+class _Hung(_Lost):
+    pass
+
+
 class Worker:
     """`start` is called in the child, so it must be picklable."""
 
@@ -76,19 +81,18 @@ class Worker:
         self._start = start
         self._timeout_s = timeout_s
         self._is_stopped = False
-        self._machine: Machine | None = None
+        self._stopping = threading.Lock()
+        self._greeting: Machine | str | None = None
         self._spawn()
 
     def wait_until_ready(self) -> Machine:
-        if self._machine is None:
-            try:
-                greeting = self._receive(_START_TIMEOUT_S)
-            except _Lost as lost:
-                greeting = f"while loading torch and the kernels, {lost}"
-            if not isinstance(greeting, Machine):
-                raise TuneError(greeting)
-            self._machine = greeting
-        return self._machine
+        try:
+            self._greeting = self._greeting or self._receive(_START_TIMEOUT_S)
+        except _Lost as lost:
+            self._greeting = f"while loading torch and the kernels, {lost}"
+        if isinstance(self._greeting, Machine):
+            return self._greeting
+        raise TuneError(self._greeting)
 
     def measure(self, shape: Shape, config: Config) -> Outcome:
         return self._ask("measure", shape, config)
@@ -98,20 +102,24 @@ class Worker:
 
     def stop(self) -> None:
         """For another thread, to end the call that is waiting."""
-        self._is_stopped = True
-        self._process.kill()
+        with self._stopping:
+            self._is_stopped = True
+            self._process.kill()
 
     def _ask(self, method: str, shape: Shape, config: Config) -> Outcome:
-        if not (self._process.is_alive() or self._is_stopped):
-            self.close()
-            self._spawn()
+        with self._stopping:
+            # A child that could not start is not started again.
+            has_ended = isinstance(self._greeting, Machine) and not self._process.is_alive()
+            if has_ended and not self._is_stopped:
+                self.close()
+                self._spawn()
         self.wait_until_ready()
         self._pipe.send((method, shape, config))
         outcome: Outcome
         try:
             outcome, usable = self._receive(self._timeout_s)
         except _Lost as lost:
-            outcome, usable = Outcome(failure=str(lost)), False
+            outcome, usable = Outcome(failure=str(lost), has_hung=isinstance(lost, _Hung)), False
         if not usable:
             self.close()
         return outcome
@@ -128,11 +136,11 @@ class Worker:
         self._process = context.Process(target=_serve, args=(theirs, self._start), daemon=True)
         self._process.start()
         theirs.close()
-        self._machine = None
+        self._greeting = None
 
     def _receive(self, timeout_s: float) -> Any:
         if not self._pipe.poll(timeout_s):
-            raise _Lost(f"no result came in {timeout_s:g} s")
+            raise _Hung(f"no result came in {timeout_s:g} s")
         try:
             return self._pipe.recv()
         except (EOFError, ConnectionError):
