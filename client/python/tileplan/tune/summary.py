@@ -8,7 +8,7 @@ from dataclasses import replace
 from tileplan.tune.plan import TILE_KEYS, Config, Job, Shape
 from tileplan.tune.results import Outcome
 
-# A smaller loss may be noise. docs/tuning.md says how well times repeat.
+# Our own choice: a smaller loss may be noise.
 _HARM = 1.05
 
 
