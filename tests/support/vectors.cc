@@ -70,4 +70,8 @@ GridStrategy StrategyNamed(const std::string& name) {
       .at(name);
 }
 
+std::string DataPath(const std::string& name) {
+  return TILEPLAN_TEST_DATA "/" + name;
+}
+
 }  // namespace tileplan::testing

@@ -43,6 +43,9 @@ Device VectorDevice(const std::string& name);
 
 GridStrategy StrategyNamed(const std::string& name);
 
+// Of a file under tests/data.
+std::string DataPath(const std::string& name);
+
 }  // namespace tileplan::testing
 
 #endif  // TILEPLAN_TESTS_SUPPORT_VECTORS_H_

@@ -20,6 +20,9 @@ using kernels::Candidate;
 // A smaller predicted gain over vLLM's default leads away from its tuner's
 // choice as often as toward it.
 constexpr double kDefaultMargin = 1.05;
+// For experts on NVIDIA, more than the model ever claims. Timed on an H100, its
+// own favourites were 13% slower than the best, and the default 2%.
+constexpr double kNvidiaExpertMargin = 8;
 // One of these costs about this much less than a unit of work.
 constexpr int64_t kScoresPerWorkUnit = 8;
 
@@ -29,6 +32,14 @@ struct Scored {
   double score;
   const Timing* timing = nullptr;
 };
+
+// How many times faster than the engine's default a config must be predicted.
+double MarginOf(const kernels::Target& target, const NeighbourTable& table) {
+  if (!target.is_nvidia) return kDefaultMargin;
+  return target.kernel == Kernel::kTritonMoe && !table.has_timings()
+             ? kNvidiaExpertMargin
+             : 1;
+}
 
 // Whether a timing is of this candidate, whose unset knobs match anything.
 bool IsTimingOf(const KernelConfig& timed, const KernelConfig& config) {
@@ -73,10 +84,11 @@ class Contest {
     const NeighbourTable::Neighbours neighbours =
         table.Nearest(board, problem_);
     const std::span<const ConfigKey> failures = table.Failures(problem_);
-    const double least_factor =
-        only_pick ? NeighbourTable::LeastFactor(neighbours) /
-                        (target_.is_nvidia ? 1 : kDefaultMargin)
-                  : 0;
+    const double margin = MarginOf(target_, table);
+    const double least_factor = only_pick
+                                    ? NeighbourTable::LeastFactor(neighbours) /
+                                          std::min(margin, kDefaultMargin)
+                                    : 0;
     // Candidates of one tile come together, and often share a correction.
     double correction = 0;
     double factor = 1;
@@ -86,8 +98,7 @@ class Contest {
     const auto consider = [&](size_t i) {
       const Candidate& candidate = offered[i];
       const ConfigKey key(candidate.config);
-      const bool is_default =
-          !target_.is_nvidia && default_ && ConfigKey(*default_) == key;
+      const bool is_default = default_ && ConfigKey(*default_) == key;
       if (candidate.only_as_default && !is_default) return;
       if (std::ranges::binary_search(failures, key)) {
         failed_.push_back({candidate.index, candidate.config,
@@ -101,17 +112,23 @@ class Contest {
         correction = own;
         factor = own == 0 ? 1 : PortableExp(own);
       }
-      const double score =
-          times_us[i] * factor / (is_default ? kDefaultMargin : 1);
+      const double score = times_us[i] * factor / (is_default ? margin : 1);
       if (only_pick && score > best_score) return;
       best_score = std::min(best_score, score);
       scored_.push_back({&candidate, times_us[i], score});
     };
     if (offered.empty()) return;
-    const size_t first =
+    size_t first =
         only_pick ? std::ranges::min_element(times_us.first(offered.size())) -
                         times_us.begin()
                   : 0;
+    // `least_factor` leaves no room for so wide a margin.
+    if (margin > kDefaultMargin) {
+      const auto found = std::ranges::find(
+          offered, ConfigKey(*default_),
+          [](const Candidate& each) { return ConfigKey(each.config); });
+      if (found != offered.end()) first = found - offered.begin();
+    }
     consider(first);
     for (size_t i = 0; i < offered.size(); ++i) {
       if (times_us[i] * least_factor <= best_score && i != first) consider(i);
@@ -177,7 +194,12 @@ class Contest {
   }
 
   Choice MakeChoice(const Scored& scored, bool explain) {
-    const KernelConfig& config = scored.candidate->config;
+    KernelConfig config = scored.candidate->config;
+    // With a group of 1, the default's tile was up to 5% slower on an H100.
+    if (target_.is_nvidia && target_.kernel == Kernel::kTritonMoe &&
+        !scored.timing && config.group_size_m == 0 &&
+        ConfigKey(config) == ConfigKey(*default_))
+      config.group_size_m = default_->group_size_m;
     Choice choice = {
         .candidate_index = scored.candidate->index,
         .config = kernels::Completed(

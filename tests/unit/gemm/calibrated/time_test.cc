@@ -33,6 +33,10 @@ TEST(CalibratedTimeTest, MatchesEveryVector) {
   const std::vector<testing::Row> rows =
       testing::ReadVectors("vectors.csv", "calibration");
   ASSERT_EQ(rows.size(), 600);
+  const Calibration used = Merged(
+      BuiltIn(),
+      ReadCalibration(testing::DataPath("calibration/vector_constants.json"))
+          .value());
   for (const testing::Row& row : rows) {
     SCOPED_TRACE(row.label);
     const std::string kernel =
@@ -54,7 +58,8 @@ TEST(CalibratedTimeTest, MatchesEveryVector) {
         .num_warps = row.Int32("num_warps"),
         .num_stages = row.Int32("num_stages"),
         .split_k = row.Int32("split_k")};
-    const auto& [name, set] = SetFor(target, problem);
+    const auto& [name, set] = FindConstants(
+        used.constants, Lineage(target.arch, target.kernel, problem.format));
     EXPECT_EQ(name, row.Text("constants"));
     EXPECT_NEAR(
         PredictUs(target, problem, config, set.values) / row.Double("time_us"),
