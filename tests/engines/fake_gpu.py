@@ -19,25 +19,42 @@ from unittest import mock
 
 class Board(NamedTuple):
     profile: str
+    arch: str
     name: str
     pci_id: str
     cu_count: int
     shared_bytes: int
     capability: tuple[int, int]
-    memory_gib: int
+    memory_gib: float  # As the runtime reports it, which is less than the label.
+
+    @property
+    def is_amd(self):
+        return self.arch.startswith("gfx")
+
+    @property
+    def memory_bytes(self):
+        return int(self.memory_gib * 2**30)
 
 
-BOARDS = {
-    "gfx942": Board("mi300x", "AMD Instinct MI300X", "0x74a1", 304, 65536, (9, 4), 192),
-    "gfx950": Board("mi355x", "AMD Instinct MI355X", "0x75a3", 256, 163840, (9, 5), 288),
-    "sm90": Board("h100", "NVIDIA H100 80GB HBM3", "0x2330", 132, 232448, (9, 0), 80),
-}
+_ALL_BOARDS = (
+    Board("mi210", "gfx90a", "AMD Instinct MI210", "0x740f", 104, 65536, (9, 0), 63.98),
+    Board("mi300x", "gfx942", "AMD Instinct MI300X", "0x74a1", 304, 65536, (9, 4), 191.98),
+    Board("mi355x", "gfx950", "AMD Instinct MI355X", "0x75a3", 256, 163840, (9, 5), 287.98),
+    Board("r9700", "gfx1201", "AMD Radeon AI PRO R9700", "0x7551", 64, 65536, (12, 0), 31.86),
+    Board("a100", "sm80", "NVIDIA A100-SXM4-80GB", "0x20b2", 108, 166912, (8, 0), 79.1),
+    Board("h100", "sm90", "NVIDIA H100 80GB HBM3", "0x2330", 132, 232448, (9, 0), 79.19),
+    Board("h200", "sm90", "NVIDIA H200", "0x2335", 132, 232448, (9, 0), 139.8),
+)
+DEVICES = {board.profile: board for board in _ALL_BOARDS}
+# The architectures that kernels are compiled for, each with the board that stands for it.
+BOARDS = {DEVICES[name].arch: DEVICES[name] for name in ("mi300x", "mi355x", "h100")}
 # These keep the engines off the network, and from compiling C++ as they load.
 _QUIET = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
     "HF_HUB_OFFLINE": "1",
     "VLLM_HOST_IP": "127.0.0.1",
+    "SGLANG_HOST_IP": "127.0.0.1",
     "TVM_FFI_DISABLE_TORCH_C_DLPACK": "1",
     "OMP_NUM_THREADS": "1",
 }
@@ -52,14 +69,19 @@ class Finished(NamedTuple):
     log: str
 
 
-def environment(engine, arch, interpret=False, **variables):
-    """For a process that will call `install`. Without the developer's own settings."""
+def plain_environment():
+    """This process's, without the developer's own settings for the engines."""
     prefixes = ("TILEPLAN_", "VLLM_", "SGLANG_", "TRITON_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
+    return kept | _QUIET
+
+
+def environment(engine, arch, interpret=False, **variables):
+    """For a process that will call `install`."""
     cache = Path(sys.prefix) / "triton-cache"
     fakes = {"FAKE_ENGINE": engine, "FAKE_ARCH": arch, "TRITON_INTERPRET": int(interpret)}
     chosen = {"TRITON_CACHE_DIR": cache} | fakes | variables
-    return kept | _QUIET | {name: str(value) for name, value in chosen.items()}
+    return plain_environment() | {name: str(value) for name, value in chosen.items()}
 
 
 def run(engine, arch, function, *args, interpret=False, **variables):
@@ -88,9 +110,9 @@ def install():
     global engine, arch
     engine, arch = os.environ["FAKE_ENGINE"], os.environ["FAKE_ARCH"]
     if engine != "tileplan":
-        _load_torchvision()
-    _fake_torch(BOARDS[arch])
-    _fake_triton(BOARDS[arch])
+        load_torchvision()
+    fake_torch(BOARDS[arch])
+    fake_triton(BOARDS[arch])
     if engine == "vllm":
         _fake_for_vllm(BOARDS[arch])
     elif engine == "sglang":
@@ -105,7 +127,7 @@ def _fake_module(name):
     return module
 
 
-def _load_torchvision():
+def load_torchvision():
     """Its CUDA library cannot load, so the operators that it would define are declared here."""
     import torch
 
@@ -115,10 +137,14 @@ def _load_torchvision():
     import torchvision  # noqa: F401
 
 
-def _fake_torch(board):
+def _warp_size(board):
+    return 64 if board.arch.startswith("gfx9") else 32
+
+
+def fake_torch(board):
     import torch
 
-    is_amd = arch.startswith("gfx")
+    arch, is_amd = board.arch, board.is_amd
     torch.version.hip, torch.version.cuda = ("7.2.0", None) if is_amd else (None, "13.0")
     properties = SimpleNamespace(
         name=board.name,
@@ -127,9 +153,9 @@ def _fake_torch(board):
         minor=board.capability[1],
         multi_processor_count=board.cu_count,
         shared_memory_per_block=board.shared_bytes if is_amd else 49152,
-        total_memory=board.memory_gib << 30,
+        total_memory=board.memory_bytes,
         is_integrated=False,
-        warp_size=64 if is_amd else 32,
+        warp_size=_warp_size(board),
     )
     if not is_amd:
         properties.shared_memory_per_block_optin = board.shared_bytes
@@ -142,14 +168,15 @@ def _fake_torch(board):
     torch.cuda.is_available = lambda: True
 
 
-def _fake_triton(board):
+def fake_triton(board):
     import triton
     from triton.backends.compiler import GPUTarget
 
-    is_amd = arch.startswith("gfx")
-    target = GPUTarget("hip", arch, 64) if is_amd else GPUTarget("cuda", int(arch[2:]), 32)
+    arch, is_amd = board.arch, board.is_amd
+    target = GPUTarget(*(("hip", arch) if is_amd else ("cuda", int(arch[2:]))), _warp_size(board))
     driver = mock.MagicMock(get_current_device=lambda: 0, get_current_target=lambda: target)
-    driver.utils.get_device_properties = lambda _: {"max_shared_mem": board.shared_bytes}
+    properties = {"max_shared_mem": board.shared_bytes, "multiprocessor_count": board.cu_count}
+    driver.utils.get_device_properties = lambda _: properties
     driver.utils.load_binary = lambda *_: (0, 0, 0, 0, 1024)
     driver.launcher_cls = lambda *_: lambda *_: None
     triton.runtime.driver.set_active(driver)
@@ -157,26 +184,36 @@ def _fake_triton(board):
     triton.backends.backends["amd" if is_amd else "nvidia"].driver.is_active = lambda: True
 
 
-def _fake_for_vllm(board):
-    if arch.startswith("gfx"):
+def fake_management_library(board):
+    """AMD SMI or NVML, from which vLLM learns what platform it is on."""
+    if board.is_amd:
         amdsmi = _fake_module("amdsmi")
+        amdsmi.AmdSmiException = RuntimeError
         amdsmi.amdsmi_get_processor_handles = lambda: [0]
-        amdsmi.amdsmi_get_gpu_memory_total = lambda *_: board.memory_gib << 30
+        amdsmi.amdsmi_get_gpu_memory_total = lambda *_: board.memory_bytes
         amdsmi.amdsmi_get_gpu_asic_info = lambda _: {
             "device_id": board.pci_id,
             "market_name": board.name,
-            "target_graphics_version": arch,
+            "target_graphics_version": board.arch,
         }
     else:
+        nvml = sys.modules["pynvml"] = _fake_module("vllm.third_party.pynvml")
+        nvml.NVMLError = RuntimeError
+        nvml.nvmlDeviceGetCount = lambda: 1
+        nvml.nvmlDeviceGetName = lambda _: board.name
+        nvml.nvmlDeviceGetCudaComputeCapability = lambda _: board.capability
+        nvml.nvmlDeviceGetMemoryInfo = lambda _: SimpleNamespace(total=board.memory_bytes)
+        nvml.nvmlSystemGetConfComputeState = lambda: SimpleNamespace(ccFeature=0)
+
+
+def _fake_for_vllm(board):
+    fake_management_library(board)
+    if not board.is_amd:
         import torch
 
         _fake_module("vllm._C_stable_libtorch")
         for kind in ("fp8", "block_fp8"):
             setattr(torch.ops._C, f"cutlass_scaled_mm_supports_{kind}", lambda _: False)
-        nvml = _fake_module("vllm.third_party.pynvml")
-        nvml.nvmlDeviceGetCount = lambda: 1
-        nvml.nvmlDeviceGetName = lambda _: board.name
-        nvml.nvmlDeviceGetCudaComputeCapability = lambda _: board.capability
         import vllm.third_party  # noqa: F401
     from vllm.platforms import current_platform
 

@@ -1,0 +1,69 @@
+"""Imports SGLang as if in its own container image, less all that needs a real GPU or a peer."""
+
+import importlib
+import sys
+
+from . import libraries, stand_ins
+from .stand_ins import define, nothing, returning
+
+_ABSENT = (
+    *("IPython", "anthropic", "blake3", "dill", "fast_hadamard_transform", "gguf", "interegular"),
+    *("outlines", "partial_json_parser", "scipy", "setproctitle", "sgl_kernel", "soundfile"),
+    *("tilelang", "timm", "torchaudio", "torchcodec", "uvicorn", "xxhash", "zstandard"),
+)
+
+
+def install(board, _architectures):
+    sys.modules["vllm"] = None  # SGLang would borrow kernels that its images do not have.
+    stand_ins.for_packages(*_ABSENT)
+    stand_ins.for_operators("sgl_kernel")
+    if board.is_amd:
+        stand_ins.for_packages("mori")
+        libraries.install_aiter(board)
+    else:
+        stand_ins.for_packages("deep_ep", "flash_mla", "sgl_fa3")
+        libraries.install_cuda_libraries(board, deep_gemm="deep_gemm")
+    _fake_compiled_parts()
+    capacity_mib = returning(board.memory_bytes / 2**20)  # In place of rocminfo and nvidia-smi.
+    for module in ("sglang.srt.utils.common", "sglang.srt.utils.device"):
+        define(
+            module, get_amdgpu_memory_capacity=capacity_mib, get_nvgpu_memory_capacity=capacity_mib
+        )
+    importlib.import_module("sglang.srt.managers.scheduler")
+    _cut_off_peers()
+    _skip_values()
+    importlib.import_module("sglang.srt.models.registry")  # Which imports every model.
+
+
+def _fake_compiled_parts():
+    from sgl_kernel.scalar_type import scalar_types
+
+    for name, bits in {"uint4": 4, "uint4b8": 4, "uint8": 8, "uint8b128": 8}.items():
+        getattr(scalar_types, name).size_bits = bits
+    module = stand_ins.named("jit_module")
+    module.hist_stride = returning(1)  # It sizes a small buffer.
+    define("sglang.kernels.jit.utils", load_jit=returning(module))
+
+
+def _cut_off_peers():
+    from sglang.srt.distributed.parallel_state import GroupCoordinator
+
+    construct = GroupCoordinator.__init__
+
+    def construct_without_communicators(group, **options):
+        construct(group, **options | {name: False for name in options if name.startswith("use_")})
+
+    GroupCoordinator.__init__ = construct_without_communicators
+    define("sglang.srt.managers.tp_worker", broadcast_pyobj=lambda data, *_, **__: data)
+    define(
+        "sglang.srt.distributed.bootstrap",
+        _prewarm_lm_head_all_to_all=nothing,
+        _prewarm_nccl=nothing,
+    )
+
+
+def _skip_values():
+    from sglang.srt.model_executor.model_runner import ModelRunner
+
+    ModelRunner.maybe_precompile_model_kernels_after_loading = nothing
+    define("sglang.srt.model_loader.loader", initialize_dummy_weights=nothing)

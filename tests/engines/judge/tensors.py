@@ -1,0 +1,107 @@
+"""GPU tensors with sizes and no values: they are on PyTorch's meta device, and claim otherwise."""
+
+import mmap
+
+import torch
+import torch.utils._device
+from torch import Tensor
+
+# The engines use "meta" too, for tensors that take no memory. The index marks ours.
+_BACKING = torch.device("meta:1")
+_CONSTRUCTORS = torch.utils._device._device_constructors()
+
+# What a GPU tensor answers without being computed. Checks of a weight's values pass.
+_CLAIMS = {
+    Tensor.device.__get__: torch.device("cuda:0"),
+    Tensor.get_device: 0,
+    Tensor.is_cuda.__get__: True,
+    Tensor.is_meta.__get__: False,
+    Tensor.__setitem__: None,
+    **dict.fromkeys((torch.allclose, torch.equal, Tensor.allclose, Tensor.equal), True),
+}
+_REDUCTIONS = {torch.all: True, Tensor.all: True, torch.any: False, Tensor.any: False}
+_READS = {
+    *(Tensor.cpu, Tensor.item, Tensor.numpy, Tensor.tolist),
+    *(Tensor.__bool__, Tensor.__float__, Tensor.__index__, Tensor.__int__),
+}
+
+
+def is_on_gpu(thing):
+    """Only right where `OnFakeGpu` is not in force."""
+    return (
+        isinstance(thing, Tensor)
+        and thing.is_meta
+        and not hasattr(thing.untyped_storage(), "is_weightless")
+    )
+
+
+def _kind_of(device):
+    if type(device) is int:
+        return "cuda"
+    return str(device) if isinstance(device, str | torch.device) else ""
+
+
+def _weightless(like):
+    """For the true meta copy that vLLM keeps of each weight, which must not count twice."""
+    tensor = torch.empty_strided(like.shape, like.stride(), dtype=like.dtype, device=_BACKING)
+    tensor.untyped_storage().is_weightless = True
+    return tensor
+
+
+def _untouched_zeros(*size, dtype=None, **options):
+    """vLLM pins up to 40 GiB of zeros on the host. Pages that nobody touches cost nothing."""
+    like = torch.empty(
+        options.get("size") or torch.zeros(*size, device="meta").shape, device="meta"
+    )
+    dtype = dtype or like.dtype
+    flags = mmap.MAP_PRIVATE | mmap.MAP_NORESERVE
+    pages = mmap.mmap(-1, (like.numel() + 1) * dtype.itemsize, flags)
+    return torch.frombuffer(pages, dtype=dtype)[:-1].view(like.shape)
+
+
+def _ones_like(tensor):
+    return torch.ones((), dtype=tensor.dtype, device="cpu").expand(tensor.shape)
+
+
+class OnFakeGpu(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function, _, args=(), kwargs=None):
+        kwargs = dict(kwargs) if kwargs else {}
+        if function is Tensor.cuda:
+            return args[0].to(_BACKING)
+        if function is Tensor.pin_memory:
+            return args[0]
+        if function is Tensor.copy_ and isinstance(args[1], Tensor) and args[1].is_meta:
+            return args[0]
+
+        target = _kind_of(kwargs["device"]) if "device" in kwargs else ""
+        if function is Tensor.to and len(args) > 1 and _kind_of(args[1]):
+            target = _kind_of(args[1])
+            if target.startswith("cuda"):
+                args = (args[0], _BACKING, *args[2:])
+        elif target.startswith("cuda"):
+            kwargs["device"] = _BACKING
+        elif not target and function in _CONSTRUCTORS:
+            target = _kind_of(torch.utils._device.CURRENT_DEVICE)
+        if target == "meta":
+            return _weightless(function(*args, **kwargs))
+        if kwargs.pop("pin_memory", False) and function is torch.zeros:
+            return _untouched_zeros(*args, **kwargs)
+
+        if function in _CLAIMS and args and is_on_gpu(args[0]):
+            return _CLAIMS[function]
+        if function in _REDUCTIONS and len(args) == 1 and not kwargs and is_on_gpu(args[0]):
+            return torch.tensor(_REDUCTIONS[function], device="cpu")
+        is_read = function in _READS or (function is Tensor.to and target == "cpu")
+        if is_read and is_on_gpu(args[0]):
+            args = (_ones_like(args[0]), *args[1:])
+        return function(*args, **kwargs)
+
+
+def redirect_default_device():
+    """`with torch.device("cuda")` takes effect after every mode, so `OnFakeGpu` misses it."""
+    construct = torch.utils._device.DeviceContext.__init__
+
+    def construct_redirected(context, device):
+        construct(context, _BACKING if _kind_of(device).startswith("cuda") else device)
+
+    torch.utils._device.DeviceContext.__init__ = construct_redirected
