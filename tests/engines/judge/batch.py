@@ -14,7 +14,7 @@ from pathlib import Path
 import fake_gpu
 
 # Part of each key in the cache. Raise it with any change that could alter an answer.
-VERSION = 1
+VERSION = 2
 
 _FOLDER = Path(__file__).resolve().parents[1]
 DEFAULT_PYTHON = _FOLDER.parents[1] / "build/engines/bin/python"

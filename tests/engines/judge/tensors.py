@@ -63,6 +63,14 @@ def _ones_like(tensor):
     return torch.ones((), dtype=tensor.dtype, device="cpu").expand(tensor.shape)
 
 
+def _picks_columns(tensor, index):
+    """Marlin does this for every expert, and the meta device is slow at it."""
+    match index:
+        case tuple((slice(start=None, stop=None, step=None), list([first, *_]))):
+            return type(first) is int and tensor.ndim == 2 and is_on_gpu(tensor)
+    return False
+
+
 class OnFakeGpu(torch.overrides.TorchFunctionMode):
     def __torch_function__(self, function, _, args=(), kwargs=None):
         kwargs = dict(kwargs) if kwargs else {}
@@ -72,6 +80,8 @@ class OnFakeGpu(torch.overrides.TorchFunctionMode):
             return args[0]
         if function is Tensor.copy_ and isinstance(args[1], Tensor) and args[1].is_meta:
             return args[0]
+        if function is Tensor.__getitem__ and _picks_columns(*args):
+            return args[0].new_empty(args[0].shape[0], len(args[1][1]))
 
         target = _kind_of(kwargs["device"]) if "device" in kwargs else ""
         if function is Tensor.to and len(args) > 1 and _kind_of(args[1]):

@@ -10,11 +10,15 @@ from .case import GPUS_PER_NODE
 from .stand_ins import define, nothing, returning
 
 _ABSENT = ("blake3", "ijson", "partial_json_parser", "tilelang", "uvicorn", "watchfiles")
-_ABSENT_ON_ROCM = ("flash_attn", "vllm._C", "vllm._C_stable_libtorch", "vllm._rocm_C")
+_ABSENT_ON_ROCM = ("flash_attn", "quark", "vllm._C", "vllm._C_stable_libtorch", "vllm._rocm_C")
 _ABSENT_ON_CUDA = (
     *("vllm._C_stable_libtorch", "vllm._moe_C_stable_libtorch"),
     *("vllm._flashmla_C", "vllm._flashmla_extension_C"),
     *("vllm.vllm_flash_attn._vllm_fa2_C", "vllm.vllm_flash_attn._vllm_fa3_C"),
+)
+_IMPORTED_LATE = (
+    *("torch._inductor.compile_fx", "torch._functorch.partitioners", "networkx"),
+    *("vllm.compilation.backends", "vllm.compilation.passes.pass_manager"),
 )
 # The least compute capability at which each of these operators answers yes.
 _CUTLASS_SUPPORT = {
@@ -22,6 +26,7 @@ _CUTLASS_SUPPORT = {
     "cutlass_scaled_mm_supports_block_fp8": 90,
     "cutlass_group_gemm_supported": 90,
     "cutlass_scaled_mm_supports_fp4": 100,
+    "mxfp4_experts_quant_supported": 100,
 }
 
 Communicator = stand_ins.named("Communicator")
@@ -43,7 +48,18 @@ def install(board, architectures):
     from vllm.model_executor.models import registry
 
     registry._run_in_subprocess = lambda inspect: inspect()  # A new process would have no GPU.
-    # To save each case the time. One whose model fails here will meet the error itself.
+    _import_ahead(architectures)
+
+
+def _import_ahead(architectures):
+    """To save each case the time. A case that needs what fails here will meet the error itself."""
+    from vllm.model_executor.layers.quantization import get_quantization_config
+    from vllm.model_executor.models import registry
+
+    for name in _IMPORTED_LATE:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    get_quantization_config("fp8")  # Which imports every method.
     for name in architectures:
         with contextlib.suppress(Exception):
             registry.ModelRegistry._try_inspect_model_cls(name)
