@@ -14,9 +14,9 @@ reserved_bytes = 0
 
 
 def _by_storage(things):
-    """The largest GPU tensor on each storage, so that views and tied weights count once."""
+    """The largest, plainest GPU tensor on each storage. Views and tied weights count once."""
     found = [thing for thing in things if issubclass(type(thing), torch.Tensor)]
-    found = sorted(filter(is_on_gpu, found), key=torch.Tensor.numel)
+    found = sorted(filter(is_on_gpu, found), key=lambda tensor: (tensor.numel(), -tensor.ndim))
     return {tensor.untyped_storage()._cdata: tensor for tensor in found}
 
 

@@ -4,7 +4,7 @@ import importlib
 import sys
 
 from . import libraries, stand_ins
-from .stand_ins import define, nothing, returning
+from .stand_ins import define, define_where_present, nothing, returning
 
 _ABSENT = (
     *("IPython", "anthropic", "blake3", "dill", "fast_hadamard_transform", "gguf", "interegular"),
@@ -25,10 +25,11 @@ def install(board, _architectures):
         libraries.install_cuda_libraries(board, deep_gemm="deep_gemm")
     _fake_compiled_parts()
     capacity_mib = returning(board.memory_bytes / 2**20)  # In place of rocminfo and nvidia-smi.
-    for module in ("sglang.srt.utils.common", "sglang.srt.utils.device"):
-        define(
-            module, get_amdgpu_memory_capacity=capacity_mib, get_nvgpu_memory_capacity=capacity_mib
-        )
+    define_where_present(
+        ("sglang.srt.utils.common", "sglang.srt.utils.device"),
+        get_amdgpu_memory_capacity=capacity_mib,
+        get_nvgpu_memory_capacity=capacity_mib,
+    )
     importlib.import_module("sglang.srt.managers.scheduler")
     _cut_off_peers()
     _skip_values()
@@ -42,7 +43,9 @@ def _fake_compiled_parts():
         getattr(scalar_types, name).size_bits = bits
     module = stand_ins.named("jit_module")
     module.hist_stride = returning(1)  # It sizes a small buffer.
-    define("sglang.kernels.jit.utils", load_jit=returning(module))
+    define_where_present(
+        ("sglang.kernels.jit.utils", "sglang.jit_kernel.utils"), load_jit=returning(module)
+    )
 
 
 def _cut_off_peers():
@@ -55,8 +58,8 @@ def _cut_off_peers():
 
     GroupCoordinator.__init__ = construct_without_communicators
     define("sglang.srt.managers.tp_worker", broadcast_pyobj=lambda data, *_, **__: data)
-    define(
-        "sglang.srt.distributed.bootstrap",
+    define_where_present(
+        ["sglang.srt.distributed.bootstrap"],
         _prewarm_lm_head_all_to_all=nothing,
         _prewarm_nccl=nothing,
     )
@@ -65,5 +68,5 @@ def _cut_off_peers():
 def _skip_values():
     from sglang.srt.model_executor.model_runner import ModelRunner
 
-    ModelRunner.maybe_precompile_model_kernels_after_loading = nothing
+    ModelRunner.init_cublas = ModelRunner.maybe_precompile_model_kernels_after_loading = nothing
     define("sglang.srt.model_loader.loader", initialize_dummy_weights=nothing)

@@ -27,14 +27,19 @@ def _import_model(folder):
 def _parse(model, flags):
     with verdict.parser_exits_as_refusals():
         args = server_args.prepare_server_args(["--model-path", model, *flags])
-    args.resolve_once()
+    if sglang_stage.RESOLVES_LATE:
+        args.resolve_once()
     args.check_server_args()
     return args
 
 
 def _node_of(settings):
-    sizes = {name: settings[name] for name in ("dp_size", "pp_size", "tp_size")}
-    world_size = server_args.compute_world_size(**sizes)
+    if sglang_stage.RESOLVES_LATE:
+        sizes = {name: settings[name] for name in ("dp_size", "pp_size", "tp_size")}
+        world_size = server_args.compute_world_size(**sizes)
+    else:
+        replicas = 1 if settings["enable_dp_attention"] else settings["dp_size"]
+        world_size = replicas * settings["pp_size"] * settings["tp_size"]
     return cluster.Node(
         node_count=settings["nnodes"],
         rank=settings["node_rank"],
@@ -65,7 +70,7 @@ def start(case, figures):
     """Adds to `figures` as it goes, so that they outlast a refusal."""
     _import_model(case.model)
     nodes = [_parse(case.model, flags) for flags in case.nodes]
-    settings = [args.resolved_dict() for args in nodes]
+    settings = [sglang_stage.settings_of(args) for args in nodes]
     figures.update(gpus=cluster.count_gpus([_node_of(each) for each in settings]), step="model")
     with contextlib.ExitStack() as stack:
         stages = []

@@ -97,6 +97,16 @@ def define(module, **members):
     vars(importlib.import_module(module)).update(members)
 
 
+def define_where_present(modules, **members):
+    """For what has moved between an engine's releases."""
+    for module in modules:
+        try:
+            define(module, **members)
+        except ModuleNotFoundError as error:
+            if not f"{module}.".startswith(f"{error.name}."):
+                raise
+
+
 def for_operators(*namespaces):
     """Fills these namespaces of `torch.ops` on demand."""
     look_up = torch._ops._OpNamespace.__getattr__

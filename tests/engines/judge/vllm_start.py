@@ -7,7 +7,6 @@ import json
 from pathlib import Path
 
 from vllm.engine.arg_utils import AsyncEngineArgs
-from vllm.entrypoints.common import cli_args
 from vllm.model_executor.models.registry import ModelRegistry
 from vllm.usage.usage_lib import UsageContext
 from vllm.utils.argparse_utils import FlexibleArgumentParser
@@ -16,6 +15,11 @@ from vllm.v1.executor import Executor
 
 from . import cluster, stand_ins, verdict, vllm_worker
 from .child import Child
+
+try:
+    from vllm.entrypoints.common import cli_args
+except ModuleNotFoundError:  # As in 0.24.0.
+    from vllm.entrypoints.openai import cli_args
 
 _PARSER = cli_args.make_arg_parser(FlexibleArgumentParser(prog="vllm serve"))
 

@@ -19,7 +19,8 @@ class Worker(gpu_worker.Worker):
 
     def _models(self):
         runner = self.model_runner
-        return [model for model in (runner.model, runner.get_draft_model()) if model is not None]
+        drafter = getattr(runner, "speculator", None) or getattr(runner, "drafter", None)
+        return [each.model for each in (runner, drafter) if hasattr(each, "model")]
 
     def load_model(self):
         init_model_state = model_runner.init_model_state
@@ -32,6 +33,8 @@ class Worker(gpu_worker.Worker):
         model_runner.init_model_state = take_inventory_first
         gc.freeze()
         super().load_model()
+        if not hasattr(self, "_inventory"):  # The older model runner has no such step.
+            self._inventory = memory.inventory(self._models())
 
     def describe(self):
         layers = self.vllm_config.compilation_config.static_forward_context.values()
