@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from tileplan.tune import routing
-from tileplan.tune.plan import Shape
+from tileplan.tune.machine import Machine, find_gpu
+from tileplan.tune.plan import Shape, Target, TuneError
 from tileplan.tune.timing import Timer
 
 
@@ -65,6 +66,21 @@ def test_times_are_cold_and_free_of_overhead(kernel_us, error, monkeypatch):
     launches = [functools.partial(gpu.launch, copy, kernel_us) for copy in range(32)]
     assert Timer("cuda").time(launches).time_us == pytest.approx(kernel_us, rel=error)
     assert gpu.now_us < 300_000
+
+
+def test_torchs_48_pairs_of_cus_are_the_96_of_an_rx_7900_xtx(monkeypatch):
+    gpu = SimpleNamespace(
+        name="Radeon RX 7900 XTX", gcnArchName="gfx1100", multi_processor_count=48
+    )
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    monkeypatch.delenv("GPU_ENABLE_WGP_MODE", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", {0: gpu}.get)
+    machine = Machine(find_gpu(), "3.9.0", "vllm")
+    assert machine.check(Target("rx7900xtx", "gfx1100", 96, "3.9.0")) == []
+    with pytest.raises(TuneError, match="--cu-count 96"):
+        machine.check(Target("rx7900xtx", "gfx1100", 48, "3.9.0"))
 
 
 @pytest.mark.parametrize(("m", "usual_pairs"), [(1, 1), (4, 4), (64, 64)])

@@ -2,12 +2,12 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from dataclasses import dataclass
 
 from tileplan import _programs
+from tileplan._torch_gpu import arch_of, cu_count_of
 from tileplan.errors import PreconditionError
 
 
@@ -41,19 +41,14 @@ class Device:
         gpu = torch.cuda.get_device_properties(
             torch.cuda.current_device() if index is None else index
         )
-        # A CUDA build has this property too, and puts the card's name in it.
-        arch = getattr(gpu, "gcnArchName", gpu.name).partition(":")[0]
-        is_nvidia = not arch.startswith("gfx") and hasattr(gpu, "major")
-        if is_nvidia:
-            arch = f"sm{gpu.major}{gpu.minor}"
-        lds_property = "shared_memory_per_" + ("multiprocessor" if is_nvidia else "block")
-        # HIP reads its flags so: on for "true" and for any number but 0.
-        pair_mode = re.match(r"true$|\s*[+-]?0*[1-9]", os.environ.get("GPU_ENABLE_WGP_MODE", "1"))
-        counts_pairs = arch.startswith(("gfx11", "gfx120")) and pair_mode
+        arch = arch_of(gpu)
+        lds_property = "shared_memory_per_" + (
+            "multiprocessor" if arch.startswith("sm") else "block"
+        )
         return cls(
             name=gpu.name,
             arch=arch,
-            cu_count=gpu.multi_processor_count * (2 if counts_pairs else 1),
+            cu_count=cu_count_of(gpu),
             lds_bytes=getattr(gpu, lds_property, None),
             l2_bytes=getattr(gpu, "L2_cache_size", None),
             core_mhz=getattr(gpu, "clock_rate", 0) // 1000,

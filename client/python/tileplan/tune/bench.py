@@ -9,9 +9,9 @@ import torch
 import triton
 
 from tileplan.tune.launchers import installed_kernels, load_launcher
-from tileplan.tune.machine import OWN_KERNELS, Gpu, Machine
+from tileplan.tune.machine import OWN_KERNELS, Machine, find_gpu
 from tileplan.tune.operands import Matrix, SaidToBeOnGpu, Storage
-from tileplan.tune.plan import Config, Shape, TuneError
+from tileplan.tune.plan import Config, Shape
 from tileplan.tune.results import Outcome
 from tileplan.tune.timing import Timer
 from tileplan.tune.workloads import Workload, make_workload
@@ -20,19 +20,6 @@ from tileplan.tune.workloads import Workload, make_workload
 _TOLERANCE = 0.02
 _MOST_COPIES = 32
 _MEMORY_SHARE_FOR_COPIES = 0.5
-
-
-def find_gpu() -> Gpu | None:
-    """None in Triton's interpreter."""
-    if os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y"):
-        return None
-    if not torch.cuda.is_available():
-        raise TuneError(
-            f"torch {torch.__version__} sees no GPU. To time on another machine, use --bundle"
-        )
-    gpu = torch.cuda.get_device_properties(torch.cuda.current_device())
-    arch = gpu.gcnArchName.partition(":")[0] if torch.version.hip else f"sm{gpu.major}{gpu.minor}"
-    return Gpu(gpu.name, arch, gpu.multi_processor_count)
 
 
 class Bench:

@@ -23,6 +23,7 @@ if __name__ == "__main__":
 def write_bundle(plan: Plan, path: Path) -> None:
     sources = [each for each in resources.files("tileplan.tune").iterdir() if each.is_file()]
     files = _FIXED_FILES | {f"tileplan/tune/{each.name}": each.read_text() for each in sources}
+    files["tileplan/_torch_gpu.py"] = (resources.files("tileplan") / "_torch_gpu.py").read_text()
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in {**files, "tileplan/list.json": plan.to_json()}.items():
             archive.writestr(name, text)

@@ -1,8 +1,10 @@
 """What the worker found on this machine, and whether a plan suits it."""
 
+import os
 import re
 from dataclasses import dataclass
 
+from tileplan._torch_gpu import arch_of, cu_count_of
 from tileplan.tune.plan import Shape, Target, TuneError
 
 OWN_KERNELS = "tileplan"
@@ -14,6 +16,20 @@ class Gpu:
     name: str
     arch: str
     cu_count: int
+
+
+def find_gpu() -> Gpu | None:
+    """None in Triton's interpreter."""
+    import torch  # Planning needs none.
+
+    if os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y"):
+        return None
+    if not torch.cuda.is_available():
+        raise TuneError(
+            f"torch {torch.__version__} sees no GPU. To time on another machine, use --bundle"
+        )
+    gpu = torch.cuda.get_device_properties(torch.cuda.current_device())
+    return Gpu(gpu.name, arch_of(gpu), cu_count_of(gpu))
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,7 @@ class Machine:
         doubts = []
         # Boards such as the MI300X and MI325X differ only in their memory.
         board = re.match(r"[a-z]*\d*", target.device.lower())
-        if board and board[0] not in self.gpu.name.lower():
+        if board and board[0] not in self.gpu.name.lower().replace(" ", ""):
             doubts.append(f"{found}, and its times will be filed under {target.device}")
         version = target.triton_version
         if version and version.split(".")[:2] != self.triton_version.split(".")[:2]:
