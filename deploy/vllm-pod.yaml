@@ -8,8 +8,6 @@ kind: Pod
 metadata:
   name: vllm
 spec:
-  securityContext:
-    fsGroup: 10001
   initContainers:
     - name: export
       image: tileplan

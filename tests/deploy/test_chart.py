@@ -12,6 +12,20 @@ from pki import Identity
 
 CHART = ROOT / "deploy/helm/tileplan"
 MODES = ["deployment", "daemonset"]
+CARD = {"feature.node.kubernetes.io/amd-gpu": "true"}
+VIRTUAL_FUNCTION = {"feature.node.kubernetes.io/amd-vgpu": "true"}
+FAMILY = {"amd.com/gpu.family": "AI"}
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+IN_ZONE_A = {"matchExpressions": [{"key": "zone", "operator": "In", "values": ["a"]}]}
+NAMED_B = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["b"]}]}
+AFFINITY = {
+    "nodeAffinity": {
+        REQUIRED: {"nodeSelectorTerms": [IN_ZONE_A, NAMED_B]},
+        PREFERRED: [{"weight": 1, "preference": IN_ZONE_A}],
+    },
+    "podAntiAffinity": {REQUIRED: [{"topologyKey": "zone"}]},
+}
 EVERYTHING = {
     "server": {
         "device": "mi300x",
@@ -22,6 +36,7 @@ EVERYTHING = {
     "token": {"secretName": "token"},
     "image": {"pullSecrets": ["registry"]},
     "daemonset": {"supplementalGroups": [109], "runtimeClassName": "gpu"},
+    "affinity": AFFINITY,
     "priorityClassName": "high",
     "podLabels": {"team": "serving"},
     "podAnnotations": {"owner": "serving"},
@@ -97,6 +112,63 @@ def test_the_mode_for_gpu_nodes():
     assert objects.keys() == {"DaemonSet", "Service", "NetworkPolicy"}
     assert objects["Service"]["spec"]["internalTrafficPolicy"] == "Local"
     assert "--require-gpu" in container_of(objects)["args"]
+
+
+def may_run_on(objects, node):
+    """As the scheduler decides. `node` holds its labels and its fields."""
+
+    def holds(rule):
+        if rule["operator"] == "Exists":
+            return rule["key"] in node
+        assert rule["operator"] == "In"
+        return node.get(rule["key"]) in rule["values"]
+
+    spec = pod_of(objects)["spec"]
+    required = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED)
+    return spec.get("nodeSelector", {}).items() <= node.items() and (
+        required is None
+        or any(
+            all(holds(rule) for rules in term.values() for rule in rules)
+            for term in required["nodeSelectorTerms"]
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "taken", "passed_over"),
+    [
+        ({}, [CARD, VIRTUAL_FUNCTION, FAMILY], [{}, dict.fromkeys(CARD, "false")]),
+        (
+            {"daemonset": {"nodeSelector": {"pool": "x"}}},
+            [CARD | {"pool": "x"}, FAMILY | {"pool": "x"}],
+            [CARD, {"pool": "x"}],
+        ),
+        (
+            {"daemonset": {"nodeSelector": dict.fromkeys(CARD) | {"pool": "x"}}},
+            [{"pool": "x"}],
+            [CARD],
+        ),
+        ({"daemonset": {"nodeSelector": None}}, [{}], []),
+        (
+            {"affinity": AFFINITY},
+            [VIRTUAL_FUNCTION | {"zone": "a"}, FAMILY | {"metadata.name": "b"}],
+            [CARD, {"zone": "a"}, {"metadata.name": "b"}],
+        ),
+        ({"affinity": {"podAntiAffinity": AFFINITY["podAntiAffinity"]}}, [FAMILY], [{}]),
+    ],
+    ids=["default", "one more label", "another label", "no label", "affinity", "pod affinity"],
+)
+def test_the_nodes_of_the_daemonset(values, taken, passed_over):
+    objects = render(mode="daemonset", **values)
+    assert [node for node in taken + passed_over if may_run_on(objects, node)] == taken
+
+
+def test_the_rest_of_an_affinity_is_kept():
+    assert pod_of(render(affinity=AFFINITY))["spec"]["affinity"] == AFFINITY
+    assert may_run_on(render(), {})
+    affinity = pod_of(render(mode="daemonset", affinity=AFFINITY))["spec"]["affinity"]
+    assert affinity["podAntiAffinity"] == AFFINITY["podAntiAffinity"]
+    assert affinity["nodeAffinity"][PREFERRED] == AFFINITY["nodeAffinity"][PREFERRED]
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,8 @@ def test_an_illegal_layout_writes_nothing(export, out):
 def test_the_example_pod(tmp_path):
     spec = yaml.safe_load((ROOT / "deploy/vllm-pod.yaml").read_text())["spec"]
     (init,), (engine,) = spec["initContainers"], spec["containers"]
+    # With an fsGroup, the kubelet may change the group and mode of every file of the models.
+    assert "fsGroup" not in spec.get("securityContext", {})
     model, *flags = init["args"]
     flags = [flag.replace("=/", f"={tmp_path}/") for flag in flags]
     result = run(*init["command"], models.FOLDER / "qwen3-235b-fp8", *flags, "--json")

@@ -62,7 +62,9 @@ daemonset:
   # The group that owns /dev/kfd on the nodes. HIP needs it; the small image does not.
   supplementalGroups: []
   runtimeClassName: ""
-  # The label of AMD's GPU operator. Set it to null to use another.
+  # The label below stands for any of AMD's three: itself, feature.node.kubernetes.io/amd-vgpu and
+  # amd.com/gpu.family. A node must also match your other labels, and `affinity`. Set it to null
+  # to use only those.
   nodeSelector:
     feature.node.kubernetes.io/amd-gpu: "true"
   tolerations:

@@ -33,13 +33,20 @@ spec:
   {{- with $mode.runtimeClassName }}
   runtimeClassName: {{ quote . }}
   {{- end }}
-  {{- with $mode.nodeSelector }}
+  {{- $nodeSelector := $mode.nodeSelector | default dict }}
+  {{- $affinity := .Values.affinity | default dict }}
+  {{- $gpuLabel := "feature.node.kubernetes.io/amd-gpu" }}
+  {{- if and $onNodes (eq (toString (get $nodeSelector $gpuLabel)) "true") }}
+  {{- $nodeSelector = omit $nodeSelector $gpuLabel }}
+  {{- $affinity = include "tileplan.gpuAffinity" $affinity | fromYaml }}
+  {{- end }}
+  {{- with $nodeSelector }}
   nodeSelector: {{- toYaml . | nindent 4 }}
   {{- end }}
   {{- with $mode.tolerations }}
   tolerations: {{- toYaml . | nindent 4 }}
   {{- end }}
-  {{- with .Values.affinity }}
+  {{- with $affinity }}
   affinity: {{- toYaml . | nindent 4 }}
   {{- end }}
   {{- if not $onNodes }}
@@ -123,6 +130,27 @@ spec:
     {{- end }}
     {{- end }}
       {{- end }}
+{{- end -}}
+
+{{/*
+Narrows an affinity to nodes with an AMD GPU. AMD's GPU operator sets the first label for a card and the second
+for a virtual function, and its device plugin's labeller sets the third. A node need match only one term, so each
+of the given terms is repeated with each label.
+*/}}
+{{- define "tileplan.gpuAffinity" -}}
+{{- $labels := list
+  (dict "key" "feature.node.kubernetes.io/amd-gpu" "operator" "In" "values" (list "true"))
+  (dict "key" "feature.node.kubernetes.io/amd-vgpu" "operator" "In" "values" (list "true"))
+  (dict "key" "amd.com/gpu.family" "operator" "Exists") -}}
+{{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
+{{- $nodeAffinity := deepCopy (.nodeAffinity | default dict) -}}
+{{- $terms := list -}}
+{{- range $term := (get $nodeAffinity $required | default dict).nodeSelectorTerms | default (list dict) -}}
+{{- range $labels -}}
+{{- $terms = append $terms (set (deepCopy $term) "matchExpressions" (append ($term.matchExpressions | default list) .)) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml (set (deepCopy .) "nodeAffinity" (set $nodeAffinity $required (dict "nodeSelectorTerms" $terms))) -}}
 {{- end -}}
 
 {{/* int64 keeps Helm from writing a large number as 6.7108864e+07. */}}
