@@ -65,7 +65,8 @@ absl::StatusOr<Device> DeviceCatalog::Default() const {
   if (!found->devices.empty()) return found->devices.front();
   return FieldError(Reason::kNoDevice, "",
                     "is unset, and no GPU was detected; name a profile, such "
-                    "as mi300x, or describe a custom device");
+                    "as mi300x, or describe a custom device. `tileplan "
+                    "devices` says why none was found");
 }
 
 absl::StatusOr<Device> DeviceCatalog::Find(absl::string_view name) const {

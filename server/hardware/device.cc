@@ -5,6 +5,8 @@
 #include <optional>
 #include <tuple>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
@@ -51,6 +53,19 @@ int64_t CusPerDie(const Device& device) {
   return device.figures.cu_count / device.figures.xcd_count;
 }
 
+// The R9700 is the RX 9070 XT's chip with twice the memory. Clocks cannot tell
+// such cards apart, since each maker sets its own.
+bool IsR9700(const Device& device, const Device& r9700) {
+  // KFD gives no name, and HIP gives this one to a card that libdrm lacks.
+  const bool is_unnamed = device.name == InfoOf(device.arch).name ||
+                          device.name == "AMD Radeon Graphics";
+  if (!is_unnamed)
+    return absl::StrContains(absl::AsciiStrToLower(device.name), r9700.name);
+  // Three quarters is midway between the two cards.
+  return device.figures.cu_count == r9700.figures.cu_count &&
+         device.figures.memory_bytes > r9700.figures.memory_bytes * 3 / 4;
+}
+
 // The profile of the same architecture that is closest, first by the size of a
 // die, which survives partitioning. Nothing if the architecture has none.
 std::optional<Device> MostSimilarProfile(const Device& device) {
@@ -62,11 +77,16 @@ std::optional<Device> MostSimilarProfile(const Device& device) {
     return std::tuple(!Divides(CusPerDie(profile), seen.cu_count),
                       known.cu_count != seen.cu_count,
                       std::abs(Real(known.core_mhz) - Real(seen.core_mhz)),
+                      known.cu_count < seen.cu_count,  // It is no part of that.
                       seen.memory_bytes == 0 ? 0 : std::abs(memory_gap));
   };
   std::optional<Device> best;
   for (const Device& profile : Profiles()) {
     if (profile.arch != device.arch) continue;
+    if (profile.name == "r9700") {
+      if (IsR9700(device, profile)) return profile;
+      continue;
+    }
     if (!best || distance(profile) < distance(*best)) best = profile;
   }
   return best;
@@ -146,6 +166,13 @@ absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
     }
   }
   TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
+  // Some builds of amdgpu sum L2 over a partition's dies
+  // (fill_in_l2_l3_pcache).
+  if (profile && arch.has_many_dies &&
+      device.figures.l2_bytes ==
+          profile->figures.l2_bytes * device.figures.xcd_count) {
+    device.figures.l2_bytes = profile->figures.l2_bytes;
+  }
   return device;
 }
 

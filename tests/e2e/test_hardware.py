@@ -12,7 +12,7 @@ PROBLEMS = [{"m": 4096, "n": 4096, "k": 4096, "a_dtype": "bf16"}]
 FIGURES = ["cu_count", "xcd_count", "lds_bytes", "l2_bytes", "core_mhz", "memory_mhz"]
 
 
-def fake_kfd(folder, *gpus):
+def fake_kfd(folder, *gpus, l2_kib=4096, memory_gib=192):
     """A CPU node, and then one for each GPU: an MI300X but for the properties given."""
 
     def write(path, **properties):
@@ -33,10 +33,10 @@ def fake_kfd(folder, *gpus):
             "location_id": 5 << 8,
         }
         write(f"{node}", **mi300x | changes)
-        write(f"{node}/mem_banks/0", size_in_bytes=192 << 30, mem_clk_max=1300)
+        write(f"{node}/mem_banks/0", size_in_bytes=memory_gib << 30, mem_clk_max=1300)
         write(f"{node}/caches/0", level=1, size=32, sibling_map="1,0,0")
-        write(f"{node}/caches/1", level=2, size=4096, sibling_map="1,1,1")
-    return {"TILEPLAN_KFD_ROOT": folder}
+        write(f"{node}/caches/1", level=2, size=l2_kib, sibling_map="1,1,1")
+    return {"TILEPLAN_KFD_ROOT": folder, "ROCR_VISIBLE_DEVICES": None}
 
 
 def detected(server, *names):
@@ -113,7 +113,7 @@ def test_the_real_runtime_with_no_gpu_still_leaves_profiles(server):
     probe = server.call("GetServerInfo").probe
     assert enum_name(probe, "outcome") == "PROBE_OUTCOME_NO_GPU"
     assert probe.notes[0] == "hip: the runtime sees no GPU"
-    assert len(server.call("ListDevices").profiles) == 15
+    assert len(server.call("ListDevices").profiles) == 16
     assert rank(server, {"name": "MI355X"})[0].choices
 
 
@@ -139,6 +139,111 @@ def test_kfd_answers_when_hip_crashes(tmp_path):
         assert rank(server) == rank(server, {"name": "mi300x"})
         notes = " ".join(server.call("GetServerInfo").probe.notes)
         assert "node 5 has no gfx_target_version" in notes and "node 12 is not readable" in notes
+
+
+@pytest.mark.parametrize(
+    ("gpu", "reported_mib", "l2_mib"),
+    [
+        ({}, 32, 4),
+        ({"simd_count": 608, "num_xcc": 4}, 16, 4),
+        ({"simd_count": 1024, "gfx_target_version": 90500}, 32, 4),
+        ({}, 16, 16),
+        ({"simd_count": 416, "gfx_target_version": 90010, "num_xcc": 1}, 8, 8),
+    ],
+)
+def test_l2_is_one_dies_even_if_the_driver_sums_it(tmp_path, gpu, reported_mib, l2_mib):
+    kfd = fake_kfd(tmp_path, gpu, l2_kib=reported_mib << 10)
+    with Server(**fake_hip(tmp_path), **kfd) as server:
+        assert detected(server, "l2_bytes") == [(l2_mib << 20,)]
+
+
+@pytest.mark.parametrize(("memory_gib", "profile"), [(31, "r9700"), (15, "rx9070xt")])
+def test_kfd_tells_an_r9700_by_its_memory(tmp_path, memory_gib, profile):
+    gpu = {"simd_count": 128, "simd_per_cu": 2, "gfx_target_version": 120001, "num_xcc": 1}
+    with Server(**fake_hip(tmp_path), **fake_kfd(tmp_path, gpu, memory_gib=memory_gib)) as server:
+        assert detected(server, "base_profile") == [(profile,)]
+
+
+@pytest.mark.parametrize(
+    ("lists", "visible"),
+    [
+        ({}, [0, 1, 2, 3]),
+        *[
+            case
+            for runtime in ("ROCR", "HIP", "CUDA")
+            for case in [
+                ({runtime: ""}, []),
+                ({runtime: "-1"}, []),
+                ({runtime: "all"}, []),
+                ({runtime: "\udcff"}, []),
+                ({runtime: "3,0,2,"}, [3, 0, 2]),
+                ({runtime: "1,-1,2"}, [1]),
+                ({runtime: "1,4,2"}, [1]),
+                ({runtime: "1,,2"}, [1]),
+                ({runtime: "1,2x,3"}, [1]),
+                ({runtime: f"1,{2**64},2"}, [1]),
+                ({runtime: "GPU-fedcba9876543210,3,GPU-00000000000000ab"}, [0, 3, 1]),
+                ({runtime: "GPU-fe"}, [0]),
+                ({runtime: "GPU-fedcba98765432100"}, []),
+                ({runtime: "GPU-0000000000000000"}, []),
+            ]
+        ],
+        # Where the two runtimes differ.
+        ({"ROCR": "1,1,2"}, [1]),
+        ({"HIP": "1,1,2"}, [1, 2]),
+        ({"ROCR": "1, 02 ,0x3"}, [1, 2, 3]),
+        ({"HIP": "1, 2"}, [1]),
+        ({"HIP": "1,02"}, [1]),
+        ({"ROCR": "gpu-FE"}, [0]),
+        ({"HIP": "GPU-FE"}, []),
+        ({"ROCR": "GPU-00"}, []),
+        ({"HIP": "GPU-00"}, [1]),
+        ({"ROCR": '"2,1"'}, []),
+        ({"HIP": '"2,1"'}, [2, 1]),
+        # Together.
+        ({"ROCR": "3,1,2", "HIP": "2,0"}, [2, 3]),
+        ({"ROCR": "3,1", "CUDA": "1"}, [1]),
+        ({"ROCR": "3", "HIP": "3"}, []),
+        ({"ROCR": "3", "HIP": "GPU-fe"}, []),
+        ({"HIP": "2", "CUDA": "1"}, [2]),
+        ({"HIP": "", "CUDA": "1"}, []),
+    ],
+    ids=ascii,
+)
+def test_kfd_hides_and_orders_gpus_as_rocm_does(tmp_path, lists, visible):
+    ids = [0xFEDCBA9876543210, 0xAB, 0xAC, 0]
+    kfd = fake_kfd(
+        tmp_path, *({"unique_id": id_, "simd_count": 4 * (100 + i)} for i, id_ in enumerate(ids))
+    )
+    variables = {f"{runtime}_VISIBLE_DEVICES": value for runtime, value in lists.items()}
+    report = json.loads(run("tileplan-probe", "--source", "kfd", **kfd | variables).stdout)
+    assert [device["cu_count"] - 100 for device in report["devices"]] == visible
+    assert bool(report["notes"]) == (len(visible) < len(ids))
+
+
+def test_a_gpu_that_is_not_readable_has_no_index(tmp_path):
+    kfd = fake_kfd(tmp_path, {}, {"simd_count": 152, "num_xcc": 1}, {})
+    (tmp_path / "nodes/1/properties").write_text("")
+    with Server(**fake_hip(tmp_path), **kfd, HIP_VISIBLE_DEVICES=0) as server:
+        assert detected(server, "cu_count") == [(38,)]
+
+
+def test_the_servers_variables_hide_gpus_and_it_says_so(tmp_path):
+    node = fake_hip(tmp_path) | fake_kfd(tmp_path, *[{"simd_count": 152, "num_xcc": 1}] * 32)
+    with Server(**node, HIP_VISIBLE_DEVICES=1) as server:
+        assert detected(server, "cu_count") == [(38,)]
+        notes = server.call("GetServerInfo").probe.notes
+        assert notes[-1] == 'kfd: HIP_VISIBLE_DEVICES is "1", which hides 31 of 32 GPUs'
+
+    why = (
+        'kfd: HIP_VISIBLE_DEVICES is "-1", which hides every GPU; unset it, or list indices from 0'
+    )
+    with Server("--require-gpu", until="not serving", **node, HIP_VISIBLE_DEVICES=-1) as server:
+        assert detected(server, "cu_count") == []
+        assert server.call("GetServerInfo").probe.notes == ["hip: the runtime sees no GPU", why]
+    refused = run("tileplan", "select", "64x64x64", **node, HIP_VISIBLE_DEVICES=-1)
+    assert "`tileplan devices` says why" in refused.stderr
+    assert why in run("tileplan", "devices", **node, HIP_VISIBLE_DEVICES=-1).stdout
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
@@ -174,7 +279,8 @@ def test_a_device_file_comes_before_a_profile_of_its_name(tmp_path):
 
 
 def test_a_saved_probe_report_is_a_device_file(tmp_path):
-    report = run("tileplan-probe", **fake_kfd(tmp_path, {"simd_count": 608, "num_xcc": 4})).stdout
+    kfd = fake_kfd(tmp_path, {"simd_count": 608, "num_xcc": 4})
+    report = run("tileplan-probe", **fake_hip(tmp_path), **kfd).stdout
     assert json.loads(report)["source"] == "kfd"
     (tmp_path / "gpu.json").write_text(report)
     with Server("--device-file", tmp_path / "gpu.json") as server:

@@ -6,11 +6,12 @@ import pickle
 import re
 import shutil
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from harness import BIN, Server, api
+from harness import BIN, Server, api, fake_hip
 
 import tileplan
 from tileplan import Client, Device, KernelConfig, Problem
@@ -131,7 +132,10 @@ def test_exceptions_carry_the_reason_and_the_field(client, call, kind, reason, f
 
 def test_the_probe_describes_this_workers_gpu(client, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(BIN))
-    monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "")
+    for name, value in fake_hip(tmp_path).items():
+        monkeypatch.setenv(name, str(value))
+    for runtime in ("ROCR", "HIP", "CUDA"):
+        monkeypatch.delenv(f"{runtime}_VISIBLE_DEVICES", raising=False)
     monkeypatch.setenv("TILEPLAN_KFD_ROOT", str(tmp_path))
     with pytest.raises(tileplan.PreconditionError, match="found no GPU 0"):
         Device.from_probe()
@@ -141,6 +145,27 @@ def test_the_probe_describes_this_workers_gpu(client, tmp_path, monkeypatch):
     )
     device = client.resolve_device(Device.from_probe())
     assert (device.cu_count, device.xcd_count, device.source) == (152, 4, "kfd")
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "1")
+    with pytest.raises(tileplan.PreconditionError, match='"1", which hides every GPU'):
+        Device.from_probe()
+
+
+@pytest.mark.parametrize(
+    ("name", "gib", "profile"),
+    [
+        ("AMD Radeon AI PRO R9700", 31, "r9700"),
+        ("AMD Radeon Graphics", 31, "r9700"),
+        ("AMD Radeon RX 9070 XT", 15, "rx9070xt"),
+    ],
+)
+def test_torchs_r9700_is_not_an_rx_9070_xt(client, monkeypatch, name, gib, profile):
+    gpu = SimpleNamespace(
+        name=name, gcnArchName="gfx1201", multi_processor_count=32, total_memory=gib << 30
+    )
+    monkeypatch.delenv("GPU_ENABLE_WGP_MODE", raising=False)
+    monkeypatch.setattr("torch.cuda.get_device_properties", {0: gpu}.get)
+    device = client.resolve_device(Device.from_torch(0))
+    assert (device.base_profile, device.cu_count) == (profile, 64)
 
 
 def test_the_cache_is_bounded_and_keeps_what_is_recent(server):

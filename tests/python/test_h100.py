@@ -76,5 +76,6 @@ def test_the_profile_and_the_file_names_are_the_cards(client):
     profile = export.device
     assert profile.cu_count == card["multi_processor_count"]
     assert profile.lds_bytes == card["shared_memory_per_multiprocessor"]
+    assert profile.memory_bytes == pytest.approx(card["total_memory"], abs=0.02 * 2**30)
     assert profile.l2_bytes == card["L2_cache_size"]
     assert 1000 * profile.memory_mhz == card["memory_clock_rate"]

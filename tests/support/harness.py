@@ -47,12 +47,14 @@ def enum_name(message, field):
 
 
 def environment(**variables):
-    """Without the developer's own settings, or the GPUs of this machine."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("TILEPLAN_")}
+    """Without the developer's own settings, or the GPUs of this machine. None unsets a variable."""
+    own = ("TILEPLAN_", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     hidden = {"TILEPLAN_KFD_ROOT": "/nonexistent", "ROCR_VISIBLE_DEVICES": ""}
     hidden["TILEPLAN_HTTP_LISTEN"] = "off"
     kept["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
-    return kept | hidden | {name: str(value) for name, value in variables.items()}
+    merged = kept | hidden | variables
+    return {name: str(value) for name, value in merged.items() if value is not None}
 
 
 def run(program, *args, **variables):

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
+#include "server/hardware/probe/visibility.h"
 
 namespace tileplan {
 namespace {
@@ -23,11 +24,21 @@ Properties ReadProperties(const Path& folder) {
   Properties properties;
   std::ifstream file(folder / "properties");
   for (std::string name, rest; file >> name && std::getline(file, rest);) {
-    // Ids above 2^63 and lists of siblings do not parse, and are not needed.
+    // Lists of siblings do not parse, nor do ids above 2^63: see UniqueId.
     int64_t value = 0;
     if (absl::SimpleAtoi(rest, &value) && value >= 0) properties[name] = value;
   }
   return properties;
+}
+
+// The one property that needs all 64 bits. 0 if the GPU has none.
+uint64_t UniqueId(const Path& node) {
+  std::ifstream file(node / "properties");
+  for (std::string name, rest; file >> name && std::getline(file, rest);) {
+    uint64_t id = 0;
+    if (name == "unique_id" && absl::SimpleAtoi(rest, &id)) return id;
+  }
+  return 0;
 }
 
 // The driver names nodes and caches by number; 10 comes after 9.
@@ -86,23 +97,37 @@ DeviceSpec ReadGpu(const Path& node, Properties& gpu) {
 
 ProbeReport ProbeKfd(const std::string& root) {
   ProbeReport report = {.source = DeviceSource::kKfd};
+  const auto label = [](const Path& node) {
+    return absl::StrCat("kfd: node ", node.filename().string());
+  };
+  // ROCm gives no index to a CPU, or to a GPU that it cannot read.
+  std::vector<Path> gpus;
+  std::vector<uint64_t> unique_ids;
   for (const Path& node : NumberedFolders(Path(root) / "nodes")) {
     Properties properties = ReadProperties(node);
-    const std::string label =
-        absl::StrCat("kfd: node ", node.filename().string());
     if (properties.empty()) {
-      report.notes.push_back(absl::StrCat(label, " is not readable"));
-    } else if (properties["simd_count"] == 0) {
-      continue;  // A CPU.
-    } else if (properties["gfx_target_version"] == 0) {
-      report.notes.push_back(absl::StrCat(
-          label, " has no gfx_target_version; the kernel is too old"));
-    } else {
-      report.devices.push_back(ReadGpu(node, properties));
+      report.notes.push_back(absl::StrCat(label(node), " is not readable"));
+    } else if (properties["simd_count"] > 0) {
+      gpus.push_back(node);
+      unique_ids.push_back(UniqueId(node));
     }
   }
-  if (report.devices.empty()) {
+  if (gpus.empty()) {
     report.notes.push_back(absl::StrCat("kfd: no GPU under ", root));
+  }
+  const Visibility visibility = VisibleGpus(unique_ids);
+  for (const std::string& note : visibility.notes) {
+    report.notes.push_back(absl::StrCat("kfd: ", note));
+  }
+  for (const size_t index : visibility.indices) {
+    Properties properties = ReadProperties(gpus[index]);
+    if (properties["gfx_target_version"] == 0) {
+      report.notes.push_back(
+          absl::StrCat(label(gpus[index]),
+                       " has no gfx_target_version; the kernel is too old"));
+    } else {
+      report.devices.push_back(ReadGpu(gpus[index], properties));
+    }
   }
   return report;
 }

@@ -19,7 +19,8 @@ struct PciAddress {
   bool operator==(const PciAddress&) const = default;
 };
 
-// `root` is the topology folder, which holds nodes/.
+// `root` is the topology folder, which holds nodes/. Reports the GPUs that the
+// environment leaves visible, in the order that HIP would number them.
 ProbeReport ProbeKfd(const std::string& root);
 
 // The dies in each partition of the card at `address`, or 0 if unknown.

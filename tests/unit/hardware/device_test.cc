@@ -16,7 +16,19 @@ TEST(ProfilesTest, PassTheChecksOnCustomDevices) {
   }
   EXPECT_EQ(FindProfile("MI300X").value().unconfirmed, Names());
   EXPECT_EQ(FindProfile("mi355x").value().unconfirmed,
-            Names({"core_mhz", "memory_mhz"}));
+            Names({"core_mhz", "memory_mhz", "memory_bytes"}));
+}
+
+TEST(ProfilesTest, HaveTheMemoryThatTheRuntimeReports) {
+  const std::pair<const char*, int64_t> names_and_bytes[] = {
+      {"a100", 84'932'978'278},    {"h100", 85'029'615'042},
+      {"h200", 150'109'106'995},   {"mi300x", 206'136'955'371},
+      {"mi308x", 206'136'955'371}, {"mi325x", 274'856'432'107},
+      {"mi350x", 309'216'170'475}, {"mi355x", 309'216'170'475},
+      {"r9700", 34'209'414'512}};
+  for (const auto& [name, bytes] : names_and_bytes) {
+    EXPECT_EQ(FindProfile(name).value().figures.memory_bytes, bytes) << name;
+  }
 }
 
 TEST(CustomDeviceTest, TakesOnlyWhatIsUnsetFromItsBase) {
@@ -86,6 +98,36 @@ TEST(DetectedDeviceTest, HalfAnMi300xIsNotAnMi300a) {
                 .value()
                 .figures.memory_gb_per_s,
             2650);
+}
+
+TEST(DetectedDeviceTest, OnlyAnR9700HasItsProfile) {
+  constexpr struct {
+    const char* name;
+    int64_t cu_count, core_mhz, memory_gib;
+    const char* want;
+  } kCases[] = {
+      {"AMD Radeon AI PRO R9700", 64, 2400, 0, "r9700"},
+      {"AMD Radeon Graphics", 64, 2400, 31, "r9700"},
+      {"", 64, 2400, 31, "r9700"},
+      {"AMD Radeon RX 9070 XT", 64, 2350, 15, "rx9070xt"},
+      {"AMD Radeon RX 9070 GRE", 48, 2220, 11, "rx9070xt"},
+      {"AMD Radeon of another name", 64, 2350, 31, "rx9070xt"},
+      {"", 64, 2350, 15, "rx9070xt"},
+      {"", 48, 2350, 31, "rx9070xt"},
+      {"", 64, 0, 0, "rx9070xt"},
+  };
+  for (const auto& c : kCases) {
+    const DeviceSpec spec = {.name = c.name,
+                             .arch = "gfx1201",
+                             .figures = {.cu_count = c.cu_count,
+                                         .core_mhz = c.core_mhz,
+                                         .memory_bytes = c.memory_gib << 30}};
+    EXPECT_EQ(MakeDetectedDevice(spec, DeviceSource::kHip).value().base_profile,
+              c.want)
+        << c.name << ", " << c.cu_count << " CUs, " << c.memory_gib << " GiB";
+  }
+  EXPECT_EQ(BoardNamed("unknown", Arch::kGfx1201)->name, "rx9070xt");
+  EXPECT_EQ(BoardNamed("AMD_Radeon_R9700", Arch::kGfx1201)->name, "r9700");
 }
 
 ChildResult RunShell(const std::string& script,
