@@ -29,7 +29,7 @@ constexpr absl::string_view kUnnamed = "AMD_Radeon_Graphics";
 
 // From the table of PCI ids in vLLM's platforms/rocm.py, and from the files
 // that both engines ship. SGLang takes PyTorch's name, which marks a virtual
-// function.
+// function. For Radeons, that is from libdrm's amdgpu.ids and public reports.
 // clang-format off
 constexpr Spellings kSpellings[] = {
     {"mi210", {"AMD_Instinct_MI210"}, {"AMD_Instinct_MI210"}},
@@ -44,12 +44,16 @@ constexpr Spellings kSpellings[] = {
                {"AMD_Instinct_MI350X", "AMD_Instinct_MI350X_VF", kUnnamed}},
     {"mi355x", {"AMD_Instinct_MI355X", "AMD_Instinct_MI355_OAM"},
                {"AMD_Instinct_MI355X", "AMD_Instinct_MI355X_VF", kUnnamed}},
-    {"rx7900xtx", {"AMD_Radeon_RX7900XTX"}, {"AMD_Radeon_RX_7900_XTX"}},
+    {"rx7900xtx", {"AMD_Radeon_RX7900XTX"}, {"AMD_Radeon_RX_7900_XTX", "Radeon_RX_7900_XTX"}},
     {"rx9070xt", {"AMD_Radeon_RX9070XT"}, {"AMD_Radeon_RX_9070_XT"}},
-    {"strix-halo", {"AMD_Radeon_8060S"}, {"AMD_Radeon_8060S", kUnnamed}},
-    {"a100", {"NVIDIA_A100-SXM4-80GB"}, {"NVIDIA_A100-SXM4-80GB"}},
-    {"h100", {"NVIDIA_H100_80GB_HBM3"}, {"NVIDIA_H100_80GB_HBM3"}},
-    {"h200", {"NVIDIA_H200"}, {"NVIDIA_H200"}},
+    {"r9700", {"AMD_Radeon_R9700"}, {"AMD_Radeon_AI_PRO_R9700"}},
+    {"strix-halo", {"AMD_Radeon_8060S", "Radeon_8060S_Graphics"},
+                   {"AMD_Radeon_8060S", "Radeon_8060S_Graphics", kUnnamed}},
+    {"a100", {"NVIDIA_A100-SXM4-80GB", "NVIDIA_A100_80GB_PCIe", "NVIDIA_A800-SXM4-80GB"},
+             {"NVIDIA_A100-SXM4-80GB", "NVIDIA_A100_80GB_PCIe", "NVIDIA_A800-SXM4-80GB"}},
+    {"h100", {"NVIDIA_H100_80GB_HBM3", "NVIDIA_H100", "NVIDIA_H100_PCIe", "NVIDIA_H800"},
+             {"NVIDIA_H100_80GB_HBM3", "NVIDIA_H100", "NVIDIA_H100_PCIe", "NVIDIA_H800"}},
+    {"h200", {"NVIDIA_H200", "NVIDIA_H200_NVL"}, {"NVIDIA_H200", "NVIDIA_H200_NVL"}},
 };
 // clang-format on
 

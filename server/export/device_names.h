@@ -13,7 +13,8 @@
 
 namespace tileplan::exports {
 
-inline constexpr int64_t kMaxKnownNames = 4;
+// A board's spellings, and one more for a detected device's own name.
+inline constexpr int64_t kMaxKnownNames = 5;
 inline constexpr int64_t kMaxGivenNames = 16;
 
 // The `given` names as the engine would write them, or with none, every known

@@ -18,6 +18,8 @@ REQUIRED_KEYS = {"BLOCK_SIZE_M", "BLOCK_SIZE_N", "BLOCK_SIZE_K", "GROUP_SIZE_M"}
 REQUIRED_KEYS |= {"num_warps", "num_stages"}
 AMD_KEYS = {"waves_per_eu", "matrix_instr_nonkdim", "kpack"}
 SGLANG = "configs/triton_3_9_0/"
+A100_NAMES = "NVIDIA_A100-SXM4-80GB NVIDIA_A100_80GB_PCIe NVIDIA_A800-SXM4-80GB"
+H100_NAMES = "NVIDIA_H100_80GB_HBM3 NVIDIA_H100 NVIDIA_H100_PCIe NVIDIA_H800"
 
 
 @pytest.fixture
@@ -146,6 +148,30 @@ def test_names_for_dense_weights(export, engine, block):
             [],
             "AMD_Instinct_MI300A AMD_Instinct_MI300A_VF",
         ),
+        ({"device": "r9700"}, [], "AMD_Radeon_R9700"),
+        ({"device": "r9700", "engine": "sglang"}, [], "AMD_Radeon_AI_PRO_R9700"),
+        (
+            {"device": "rx7900xtx", "engine": "sglang"},
+            [],
+            "AMD_Radeon_RX_7900_XTX Radeon_RX_7900_XTX",
+        ),
+        ({"device": "strix-halo"}, [], "AMD_Radeon_8060S Radeon_8060S_Graphics"),
+        (
+            {"device": "strix-halo", "engine": "sglang"},
+            [],
+            "AMD_Radeon_8060S Radeon_8060S_Graphics AMD_Radeon_Graphics",
+        ),
+        ({"device": "a100"}, [], A100_NAMES),
+        ({"device": "a100", "engine": "sglang"}, [], A100_NAMES),
+        ({"device": "h100"}, [], H100_NAMES),
+        ({"device": "h100", "engine": "sglang"}, [], H100_NAMES),
+        (
+            {"device": tileplan.Device(name="NVIDIA H100 NVL", base_profile="h100")},
+            [],
+            f"{H100_NAMES} NVIDIA_H100_NVL",
+        ),
+        ({"device": "h200"}, [], "NVIDIA_H200"),
+        ({"device": "h200", "engine": "sglang"}, [], "NVIDIA_H200 NVIDIA_H200_NVL"),
         ({}, ["AMD  MI250X / MI250", "AMD_MI250X_MI250", "../../x"], "AMD_MI250X_MI250 .._.._x"),
         ({"device": "h200"}, ["NVIDIA H200 NVL"], "NVIDIA_H200"),
     ],
@@ -153,6 +179,12 @@ def test_names_for_dense_weights(export, engine, block):
 def test_spellings_of_the_device(export, fields, given, names):
     found = paths(export("mixtral-8x7b", given, **fields), "experts")
     assert [re.search("device_name=(.*).json", path)[1] for path in found] == names.split()
+
+
+def test_vllm_folds_the_h200_nvl_only_for_experts(export):
+    found = paths(export("qwen3-235b-fp8", [], device="h200"), "dense")
+    names = {re.search("device_name=(.*?),", path)[1] for path in found}
+    assert names == {"NVIDIA_H200", "NVIDIA_H200_NVL"}
 
 
 @pytest.mark.parametrize("name", ["", "../x", "a\nb", "a\0", "x" * 129])
