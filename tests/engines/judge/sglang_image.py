@@ -1,6 +1,9 @@
 """Imports SGLang as if in its own container image, less all that needs a real GPU or a peer."""
 
-import importlib
+import functools
+import importlib.machinery
+import importlib.metadata
+import importlib.util
 import sys
 
 from . import libraries, stand_ins
@@ -14,6 +17,8 @@ _ABSENT = (
 
 
 def install(board, _architectures):
+    if importlib.metadata.version("sglang").startswith("0."):
+        _borrow_triton_kernels()
     sys.modules["vllm"] = None  # SGLang would borrow kernels that its images do not have.
     stand_ins.for_packages(*_ABSENT)
     stand_ins.for_operators("sgl_kernel")
@@ -23,6 +28,7 @@ def install(board, _architectures):
     else:
         stand_ins.for_packages("deep_ep", "flash_mla", "sgl_fa3")
         libraries.install_cuda_libraries(board, deep_gemm="deep_gemm")
+    define("dill", dumps=returning(b""))
     _fake_compiled_parts()
     capacity_mib = returning(board.memory_bytes / 2**20)  # In place of rocminfo and nvidia-smi.
     define_where_present(
@@ -34,6 +40,19 @@ def install(board, _architectures):
     _cut_off_peers()
     _skip_values()
     importlib.import_module("sglang.srt.models.registry")  # Which imports every model.
+
+
+def _borrow_triton_kernels():
+    """These releases lay out gpt-oss with OpenAI's package, of which vLLM carries a copy."""
+    folder = importlib.metadata.distribution("vllm").locate_file("vllm/third_party")
+    spec = importlib.machinery.PathFinder.find_spec("triton_kernels", [str(folder)])
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    # The copy lacks the newer routing, which SGLang looks for but needs only in a forward pass.
+    stand_ins.for_packages("triton_kernels.tensor_details.ragged_tensor")
+    for module in ("matmul_ogs", "tensor"):
+        absent = stand_ins.named(f"triton_kernels.{module}")
+        define(f"triton_kernels.{module}", __getattr__=functools.partial(getattr, absent))
 
 
 def _fake_compiled_parts():

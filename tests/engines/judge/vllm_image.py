@@ -1,13 +1,15 @@
 """Imports vLLM as if in its own container image, less all that needs a real GPU or a peer."""
 
 import contextlib
-import importlib
+import importlib.machinery
+import importlib.util
+import sys
 
 import torch
 
 from . import libraries, memory, stand_ins
 from .case import GPUS_PER_NODE
-from .stand_ins import define, nothing, returning
+from .stand_ins import define, define_where_present, nothing, returning
 
 _ABSENT = ("blake3", "ijson", "partial_json_parser", "tilelang", "uvicorn", "watchfiles")
 _ABSENT_ON_ROCM = ("flash_attn", "quark", "vllm._C", "vllm._C_stable_libtorch", "vllm._rocm_C")
@@ -37,7 +39,7 @@ def install(board, architectures):
     stand_ins.for_operators("_C", "_C_cache_ops", "_moe_C", "_rocm_C")
     if board.is_amd:
         libraries.install_aiter(board)
-    importlib.import_module("vllm.third_party")  # The platform finds the faked NVML through it.
+    _expose_fake_nvml()
     _fake_platform(board)
     if not board.is_amd:
         _fake_cuda_build(board)
@@ -64,6 +66,13 @@ def _import_ahead(architectures):
         with contextlib.suppress(Exception):
             registry.ModelRegistry._try_inspect_model_cls(name)
             registry.ModelRegistry._try_load_model_cls(name)
+
+
+def _expose_fake_nvml():
+    """It is found through vllm.third_party, and some releases look as `vllm` itself is imported."""
+    folders = importlib.util.find_spec("vllm").submodule_search_locations
+    spec = importlib.machinery.PathFinder.find_spec("vllm.third_party", folders)
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 
 
 def _fake_platform(board):
@@ -96,7 +105,16 @@ def _cut_off_peers():
 
 
 def _skip_values():
-    define("vllm.model_executor.model_loader.dummy_loader", initialize_single_dummy_weight=nothing)
+    from vllm.model_executor.layers.fused_moe.expert_map_manager import ExpertMapManager
+
+    ExpertMapManager.get_compressed_map_string = returning("")  # Only for the log.
+    define(
+        "vllm.model_executor.model_loader.dummy_loader",
+        initialize_dummy_weights=nothing,
+        initialize_single_dummy_weight=nothing,
+    )
+    # The older model runner would run the image processor, whose files are not here.
+    define_where_present(["vllm.v1.worker.gpu_model_runner"], MultiModalBudget=nothing)
     define(
         "vllm.v1.worker.gpu.buffer_utils",
         is_uva_available=returning(True),

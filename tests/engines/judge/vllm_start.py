@@ -55,6 +55,13 @@ def _node_of(config):
     )
 
 
+def _detach_replica(layout):
+    if hasattr(layout, "reconfigure_for_independent_dp_rank"):
+        layout.reconfigure_for_independent_dp_rank()
+    else:  # What 0.24.0 does in its place.
+        layout.data_parallel_size = layout.data_parallel_size_local = 1
+
+
 class _StageExecutor(Executor):
     """Runs the first rank of each pipeline stage, which no other rank of it outweighs."""
 
@@ -88,7 +95,7 @@ def start(case, figures):
     figures.update(gpus=cluster.count_gpus([_node_of(each) for each in configs]), step="model")
     config, layout = configs[0], configs[0].parallel_config
     if not config.model_config.is_moe:  # The engine runs such replicas apart.
-        layout.reconfigure_for_independent_dp_rank()
+        _detach_replica(layout)
 
     with contextlib.ExitStack() as stack:
         stages = []
