@@ -108,6 +108,11 @@ def test_vllm_quantises_as_it_loads_and_checks_its_nodes():
     assert "16 workers on its 8 GPUs" in too_wide["refusal"]
 
 
+def test_a_release_that_is_not_installed_is_an_error():
+    with pytest.raises(FileNotFoundError, match=r"install\.sh vllm==0\.0\.1"):
+        judge.ask([case_of("phi-4", "vllm", "h100", "", release="0.0.1")])
+
+
 def test_the_cache_keeps_verdicts_and_no_gaps(tmp_path):
     # A real node might have this module, so its absence here is no verdict.
     absent = "--worker-extension-cls no_such_module.Extension"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import fake_gpu
 
-# Part of each key in the cache. Raise it with any change that could alter an answer.
+# Part of each key in the cache. Raise it with any change that could alter a verdict or its figures.
 VERSION = 2
 
 _FOLDER = Path(__file__).resolve().parents[1]

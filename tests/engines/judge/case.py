@@ -1,6 +1,7 @@
 """The question that is put to an engine."""
 
 import dataclasses
+import gzip
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,13 +31,15 @@ class Case:
             raise ValueError(f"nodes is {self.nodes!r}; give a list of flags for each node")
         if not all("=" in entry for entry in self.environment):
             raise ValueError(f"environment is {self.environment!r}; give a list of NAME=value")
-        if not Path(self.model, "config.json").is_file():
+        if not any(Path(self.model, name).is_file() for name in ("config.json", "config.json.gz")):
             raise ValueError(f"model is {self.model}, which has no config.json")
 
     def model_files(self):
-        """The content of each JSON file of the model, by its name."""
-        files = sorted(Path(self.model).glob("*.json"))
-        return {file.name: json.loads(file.read_text()) for file in files}
+        """The content of each JSON file of the model, by its name. A file may be gzipped."""
+        folder = Path(self.model)
+        texts = {file.stem: gzip.decompress(file.read_bytes()) for file in folder.glob("*.json.gz")}
+        texts |= {file.name: file.read_bytes() for file in folder.glob("*.json")}
+        return {name: json.loads(text) for name, text in texts.items()}
 
     def servers(self):
         """A case for each server. SGLang's nodes are separate ones unless --nnodes joins them."""

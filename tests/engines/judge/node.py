@@ -60,6 +60,7 @@ def _fake_runtime():
     vars(torch.accelerator).update(
         shared,
         current_device_index=returning(0),
+        device_index=returning(contextlib.nullcontext()),
         get_memory_info=memory.free_and_total_bytes,
         set_device_index=nothing,
     )

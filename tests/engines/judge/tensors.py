@@ -48,15 +48,11 @@ def _weightless(like):
     return tensor
 
 
-def _untouched_zeros(*size, dtype=None, **options):
-    """vLLM pins up to 40 GiB of zeros on the host. Pages that nobody touches cost nothing."""
-    like = torch.empty(
-        options.get("size") or torch.zeros(*size, device="meta").shape, device="meta"
-    )
-    dtype = dtype or like.dtype
-    flags = mmap.MAP_PRIVATE | mmap.MAP_NORESERVE
-    pages = mmap.mmap(-1, (like.numel() + 1) * dtype.itemsize, flags)
-    return torch.frombuffer(pages, dtype=dtype)[:-1].view(like.shape)
+def _untouched_zeros(*args, **kwargs):
+    """vLLM keeps up to 40 GiB of zeros on the host. Pages that nobody touches cost nothing."""
+    like = torch.zeros(*args, **kwargs | {"device": "meta"})
+    pages = mmap.mmap(-1, like.nbytes + like.itemsize, mmap.MAP_PRIVATE | mmap.MAP_NORESERVE)
+    return torch.frombuffer(pages, dtype=like.dtype)[:-1].view(like.shape)
 
 
 def _ones_like(tensor):
@@ -94,13 +90,16 @@ class OnFakeGpu(torch.overrides.TorchFunctionMode):
             target = _kind_of(torch.utils._device.CURRENT_DEVICE)
         if target == "meta":
             return _weightless(function(*args, **kwargs))
-        if kwargs.pop("pin_memory", False) and function is torch.zeros:
+        is_pinned = kwargs.pop("pin_memory", False)
+        if function is torch.zeros and (is_pinned or target == "cpu"):
             return _untouched_zeros(*args, **kwargs)
 
         if function in _CLAIMS and args and is_on_gpu(args[0]):
             return _CLAIMS[function]
         if function in _REDUCTIONS and len(args) == 1 and not kwargs and is_on_gpu(args[0]):
             return torch.tensor(_REDUCTIONS[function], device="cpu")
+        if function in (torch.unique, Tensor.unique) and is_on_gpu(args[0]):
+            return args[0].new_empty(1)  # The scales of fused layers agree.
         is_read = function in _READS or (function is Tensor.to and target == "cpu")
         if is_read and is_on_gpu(args[0]):
             args = (_ones_like(args[0]), *args[1:])

@@ -15,7 +15,7 @@ _ABSENT = ("blake3", "ijson", "partial_json_parser", "tilelang", "uvicorn", "wat
 _ABSENT_ON_ROCM = ("flash_attn", "quark", "vllm._C", "vllm._C_stable_libtorch", "vllm._rocm_C")
 _ABSENT_ON_CUDA = (
     *("vllm._C_stable_libtorch", "vllm._moe_C_stable_libtorch"),
-    *("vllm._flashmla_C", "vllm._flashmla_extension_C"),
+    *("vllm._flashkda_C", "vllm._flashmla_C", "vllm._flashmla_extension_C"),
     *("vllm.vllm_flash_attn._vllm_fa2_C", "vllm.vllm_flash_attn._vllm_fa3_C"),
 )
 _IMPORTED_LATE = (
@@ -90,6 +90,7 @@ def _fake_cuda_build(board):
     libraries.install_cuda_libraries(board, deep_gemm="vllm.third_party.deep_gemm")
     for name, least in _CUTLASS_SUPPORT.items():
         setattr(torch.ops._C, name, least.__le__)
+    torch.ops._flashkda_C.get_workspace_size = returning(1)
     # Without a compiler, vLLM passes over DeepGEMM and FlashInfer.
     define("vllm.utils.deep_gemm", _deep_gemm_nvcc_path=returning("nvcc"))
     define("vllm.utils.flashinfer", has_flashinfer_cubin=returning(True))
