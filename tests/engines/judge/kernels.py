@@ -55,7 +55,7 @@ def chosen_in(models):
         method = getattr(layer, "quant_method", None)
         scheme = getattr(layer, "scheme", None) or getattr(method, "scheme", None)
         is_dense = _derives_from(type(layer), "LinearBase")
-        if method is None or (is_dense and type(method).__name__.startswith("Unquantized")):
+        if method is None or (is_dense and _derives_from(type(method), "UnquantizedLinearMethod")):
             continue
         if is_dense or _derives_from(type(layer), "FusedMoE", "RoutedExperts"):
             names = _names_in(method) | _names_in(scheme)

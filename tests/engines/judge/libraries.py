@@ -40,6 +40,7 @@ def install_aiter(board):
 def install_cuda_libraries(board, deep_gemm):
     """`deep_gemm` is the name under which the engine imports DeepGEMM."""
     stand_ins.for_packages("cuda", "cutlass", "flashinfer", "quack", deep_gemm)
+    define("cutlass.cute.arch", WARP_SIZE=32)
     define("flashinfer.utils", get_trtllm_gen_multi_ctas_kv_counter_bytes=returning(1))
     define(
         deep_gemm,
