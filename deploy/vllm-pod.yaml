@@ -34,7 +34,6 @@ spec:
         - /models/Qwen3-235B-FP8
         - --tensor-parallel-size=8
         - --enable-expert-parallel
-        - --gpu-memory-utilization=0.9
       env:
         - {name: VLLM_TUNED_CONFIG_FOLDER, value: /configs}
       ports:

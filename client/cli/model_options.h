@@ -23,10 +23,15 @@ inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
                  "to plan for, in place of the detected GPU");
   app.add_option("--engine", flags.engine, "vllm or sglang")
       ->capture_default_str();
+  app.add_option("--engine-version", flags.engine_version,
+                 "By default python3's, or else vLLM 0.35.0 or SGLang 1.0.1");
+  AddCount(app, "--gpus-per-node", flags.gpus_per_node, "8 by default");
   CLI::Option* aiter = app.add_flag("--aiter", flags.aiter,
                                     "The engine runs AMD's aiter kernels");
   app.add_flag("--no-aiter-moe", flags.no_aiter_moe, "But not for the experts")
       ->needs(aiter);
+  app.add_flag("--force-triton", flags.force_triton,
+               "NVIDIA: launch with the kernels that read configs");
   app.add_flag("--fuse-shared-expert", flags.fuse_shared_expert,
                "Run the shared expert as one more routed expert");
   app.add_flag("--mtp", flags.mtp,
@@ -39,11 +44,16 @@ inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
   app.add_option_function<double>(
       "--memory-utilization",
       [&flags](double share) { flags.memory_utilization = share; },
-      "The engine's share of each GPU; 0.9 by default");
-  app.add_option("--reserved-gib", flags.reserved_gib,
-                 "Of that share, what to leave for activations");
+      "The engine's share of each GPU; by default its own");
+  app.add_option(
+      "--reserved-gib", flags.reserved_gib,
+      "Of that share, what to leave for activations; by default an estimate");
   AddCount(app, "--max-sequence-tokens", flags.max_sequence_tokens,
-           "The longest sequence, which the KV cache must hold");
+           "The longest sequence, by default the longest that fits");
+  AddCount(app, "--max-sequences", flags.max_sequences,
+           "The most that one data-parallel group runs at once");
+  AddCount(app, "--max-batched-tokens", flags.max_batched_tokens,
+           "The most in one of its steps");
   AddCount(app, "--mxfp4-alignment", flags.mxfp4_alignment,
            "What the engine pads the sides of MXFP4 experts to");
 }
@@ -90,7 +100,8 @@ An illegal layout exits with status 1.)");
                "Each weight's shape, split, type, bytes and padding");
   app.add_flag("--kernels", flags.view.kernels,
                "Each GEMM's picks, and how a config reaches it");
-  app.add_flag("--memory", flags.view.memory, "Each rank's memory");
+  app.add_flag("--memory", flags.view.memory,
+               "What each rank's memory goes to");
   AddReportFlags(app, flags.view.assumptions, flags.html_path);
   return &app;
 }
@@ -109,7 +120,6 @@ If no layout is legal, it exits with status 1.)");
   app.add_option("--order", flags.order,
                  "decode_time, prefill_time, kv_capacity or communication")
       ->capture_default_str();
-  AddCount(app, "--gpus-per-node", flags.gpus_per_node, "8 by default");
   AddCount(app, "--decode-tokens", flags.decode_token_count,
            "In a step of the whole deployment; 64 by default");
   AddCount(app, "--prefill-tokens", flags.prefill_token_count,

@@ -29,6 +29,11 @@ constexpr int64_t CeilDiv(int64_t x, int64_t divisor) {
   return x == 0 ? 0 : FloorDiv(x - 1, divisor) + 1;
 }
 
+// For x >= 0 and multiple >= 1, where the result is known to fit.
+constexpr int64_t RoundUp(int64_t x, int64_t multiple) {
+  return CeilDiv(x, multiple) * multiple;
+}
+
 // The product, or nothing if it does not fit in 64 bits.
 template <typename... Factors>
 constexpr std::optional<int64_t> CheckedProduct(Factors... factors) {

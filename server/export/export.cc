@@ -13,6 +13,9 @@
 #include "server/export/file_names.h"
 #include "server/export/token_ranges.h"
 #include "server/llm/placement/breaches.h"
+#include "server/llm/placement/launch.h"
+#include "server/llm/placement/memory.h"
+#include "server/llm/placement/warnings.h"
 #include "server/llm/timing/gemms.h"
 
 namespace tileplan::exports {
@@ -53,8 +56,7 @@ struct Exporter {
   // A name says little of the types, and a config for one may not launch for
   // another.
   bool SharesItsName(const llm::Gemm& gemm) const {
-    const std::optional<std::string> path =
-        ConfigFilePath(target, gemm, device_names[0]);
+    const std::string path = ConfigFilePath(target, gemm, device_names[0]);
     return std::ranges::any_of(gemms, [&](const llm::Gemm& other) {
       return other.backend->TakesConfig() && other.problem != gemm.problem &&
              ConfigFilePath(target, other, device_names[0]) == path;
@@ -66,13 +68,12 @@ struct Exporter {
   }
 
   absl::Status AddConfigs(const llm::Gemm& gemm) {
-    const std::optional<std::string> first =
-        ConfigFilePath(target, gemm, device_names[0]);
-    if (!first || SharesItsName(gemm)) {
+    if (SharesItsName(gemm)) {
       Omit(gemm, "the engine has no file name that is for these types alone");
       return absl::OkStatus();
     }
-    if (Has(*first)) return absl::OkStatus();
+    if (Has(ConfigFilePath(target, gemm, device_names[0])))
+      return absl::OkStatus();
     const bool is_experts = gemm.backend->route == llm::ConfigRoute::kFolder;
     selection.kernel = gemm.backend->timed_as;
     TILEPLAN_ASSIGN_OR_RETURN(
@@ -87,7 +88,7 @@ struct Exporter {
         ConfigFileText(ranges->ranges, target.engine == llm::Engine::kVllm &&
                                            IsPacked(gemm.format));
     for (const std::string& name : device_names) {
-      std::string path = ConfigFilePath(target, gemm, name).value_or(*first);
+      std::string path = ConfigFilePath(target, gemm, name);
       if (Has(path)) continue;
       out.files.push_back({std::move(path), content,
                            is_experts ? FileKind::kExperts : FileKind::kDense,
@@ -113,10 +114,18 @@ struct Exporter {
   Export out;
 };
 
-void AddWarnings(const llm::Deployment& deployment, Export& out) {
-  if (!deployment.aiter)
+void AddWarnings(const llm::Ranks& ranks, const llm::Memory& memory,
+                 Export& out) {
+  const llm::Deployment& deployment = ranks.deployment;
+  out.warnings = SubstitutionsOf(ranks);
+  if (memory.fits == false) {
     out.warnings.emplace_back(
-        deployment.Platform().export_warning_without_aiter);
+        "This layout does not fit, so the launch will not start. `tileplan "
+        "plan` or PlanModel says why.");
+  }
+  const absl::string_view warning =
+      deployment.Platform().export_warning_without_aiter;
+  if (!ranks.aiter && !warning.empty()) out.warnings.emplace_back(warning);
   if (deployment.engine->folder.hides_own_files &&
       !out.folder_variable.empty()) {
     out.warnings.push_back(absl::StrCat(
@@ -171,12 +180,15 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
             "it runs on aiter, and tileplan knows no tuner there for its kind");
         break;
       case llm::ConfigRoute::kFixed:
-        exporter.Omit(gemm, "its kernel reads no config");
+        exporter.Omit(gemm, ranks.engine.WhyNoConfig(*gemm.backend));
         break;
     }
   }
   lists.AppendTo(exporter.out);
-  AddWarnings(deployment, exporter.out);
+  TILEPLAN_ASSIGN_OR_RETURN(const llm::Memory memory,
+                            PlanMemory(ranks, budget));
+  exporter.out.launch = LaunchCommandOf(ranks, memory.settings);
+  AddWarnings(ranks, memory, exporter.out);
   return std::move(exporter.out);
 }
 

@@ -11,18 +11,14 @@
 namespace tileplan::exports {
 namespace {
 
-// Empty for 16 bits. vLLM does not tell int8 activations from those.
-std::optional<absl::string_view> TypePart(llm::Engine engine,
-                                          const llm::Format& stored) {
-  const bool is_vllm = engine == llm::Engine::kVllm;
-  const bool is_weight_only = IsWeightOnly(stored);
+// Empty for 16 bits. vLLM, which alone runs experts with int8 activations, does
+// not tell them from those.
+absl::string_view TypePart(const llm::Format& stored) {
   switch (stored.weight) {
     case llm::StoredType::kFp8:
-      if (is_weight_only && !is_vllm) return std::nullopt;
-      return is_weight_only ? ",dtype=fp8_w8a16" : ",dtype=fp8_w8a8";
+      return ",dtype=fp8_w8a8";
     case llm::StoredType::kInt8:
-      if (is_weight_only) return ",dtype=int8_w8a16";
-      return is_vllm ? "" : ",dtype=int8_w8a8";
+      return IsWeightOnly(stored) ? ",dtype=int8_w8a16" : "";
     case llm::StoredType::kInt4:
       return ",dtype=int4_w4a16";
     default:
@@ -60,15 +56,12 @@ std::string DenseFolderCommand(absl::string_view package) {
       "').origin).parent.rglob('N=*fp8_w8a8,block_shape=*')).parent)\"");
 }
 
-std::optional<std::string> ConfigFilePath(const NamingTarget& target,
-                                          const llm::Gemm& gemm,
-                                          absl::string_view device_name) {
+std::string ConfigFilePath(const NamingTarget& target, const llm::Gemm& gemm,
+                           absl::string_view device_name) {
   const auto& [shape, format, experts] = gemm.problem;
   const llm::Format& stored = gemm.format;
-  const std::optional<absl::string_view> type = TypePart(target.engine, stored);
-  if (!type) return std::nullopt;
   const std::string types =
-      absl::StrCat(*type, BlockPart(target.engine, stored));
+      absl::StrCat(TypePart(stored), BlockPart(target.engine, stored));
   if (experts.count == 0) {
     return absl::StrCat(kDenseFolder, "/N=", shape.n, ",K=", shape.k,
                         ",device_name=", device_name, types, ".json");

@@ -1,9 +1,8 @@
-// Where vLLM 0.35.0 and SGLang 1.0.1 look for a GEMM's configs.
+// Where vLLM and SGLang look for a GEMM's configs.
 
 #ifndef TILEPLAN_SERVER_EXPORT_FILE_NAMES_H_
 #define TILEPLAN_SERVER_EXPORT_FILE_NAMES_H_
 
-#include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -26,10 +25,9 @@ std::string TritonFolder(const TritonVersion& version, absl::string_view text);
 // A shell command that prints where an installed engine keeps its dense files.
 std::string DenseFolderCommand(absl::string_view package);
 
-// For a GEMM that takes a config. Nothing if the engine has no name for it.
-std::optional<std::string> ConfigFilePath(const NamingTarget& target,
-                                          const llm::Gemm& gemm,
-                                          absl::string_view device_name);
+// For a GEMM that takes a config.
+std::string ConfigFilePath(const NamingTarget& target, const llm::Gemm& gemm,
+                           absl::string_view device_name);
 
 }  // namespace tileplan::exports
 

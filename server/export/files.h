@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/gemm/selector.h"
+#include "server/llm/engine/launch_command.h"
 
 namespace tileplan::exports {
 
@@ -46,6 +47,7 @@ struct Export {
   std::vector<AiterTuner> aiter_tuners;
   std::vector<Omission> omissions;
   std::vector<std::string> warnings;
+  llm::LaunchCommand launch;
 };
 
 }  // namespace tileplan::exports

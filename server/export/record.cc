@@ -4,6 +4,7 @@
 
 #include "nlohmann/json.hpp"
 #include "server/base/digest.h"
+#include "server/llm/engine/ranks.h"
 
 namespace tileplan::exports {
 namespace {
@@ -56,7 +57,7 @@ File MakeRecord(const llm::Model& model, const llm::Deployment& deployment,
       {"config_sha256", Sha256(provenance.config_json)},
       {"engine", std::string(deployment.engine->package)},
       {"layout", ToString(deployment.layout)},
-      {"aiter", deployment.aiter},
+      {"aiter", llm::Ranks(model, deployment).aiter},
       {"device", deployment.device.name},
       {"cu_count", deployment.device.figures.cu_count},
       {"max_configs", options.max_configs},

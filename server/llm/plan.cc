@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
-#include "server/llm/placement/notes.h"
+#include "server/llm/placement/assumptions.h"
 #include "server/llm/placement/placement.h"
 
 namespace tileplan::llm {
@@ -52,7 +52,7 @@ absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
 
   TILEPLAN_ASSIGN_OR_RETURN(Placement placement, Place(ranks, budget));
   plan.memory = std::move(placement.memory);
-  plan.launch = std::move(placement.launch);
+  plan.launch = LaunchCommandOf(ranks, plan.memory.settings);
   plan.warnings = std::move(placement.warnings);
   const Stage stage = ranks.Stages()[ranks.StageOf(options.rank)];
   for (Weight& weight :

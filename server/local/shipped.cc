@@ -14,7 +14,6 @@
 #include "server/base/error.h"
 #include "server/base/file.h"
 #include "server/export/record.h"
-#include "server/hardware/child_process.h"
 
 namespace tileplan::local {
 namespace {
@@ -22,13 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kMaxShippedBytes = 1 << 20;
-
-// The empty entry of the path is the working folder, where no engine is
-// installed.
-constexpr char kLocate[] =
-    "import sys; sys.path = [each for each in sys.path if each]; import "
-    "importlib.util as u; "
-    "print(u.find_spec(sys.argv[1]).origin.rpartition('/')[0], end='')";
 
 absl::StatusOr<std::vector<fs::path>> ConfigFilesIn(
     const std::string& package) {
@@ -71,14 +63,6 @@ const fs::path* ShippedAs(const std::vector<fs::path>& shipped,
 }
 
 }  // namespace
-
-std::optional<std::string> FindEngine(absl::string_view package_name) {
-  const ChildResult result = RunChild(
-      {"/usr/bin/env", "python3", "-c", kLocate, std::string(package_name)},
-      absl::Seconds(10), {});
-  if (!result.output.ok()) return std::nullopt;
-  return *result.output;
-}
 
 absl::StatusOr<std::vector<std::string>> KeepShipped(
     const std::string& package, std::vector<exports::File>& files) {

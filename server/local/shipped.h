@@ -4,19 +4,13 @@
 #ifndef TILEPLAN_SERVER_LOCAL_SHIPPED_H_
 #define TILEPLAN_SERVER_LOCAL_SHIPPED_H_
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 #include "server/export/files.h"
 
 namespace tileplan::local {
-
-// The folder of the engine's package, if python3 on the PATH has it. The engine
-// is not imported.
-std::optional<std::string> FindEngine(absl::string_view package_name);
 
 // Puts the package's own file in place of each that it has under the same name,
 // and notes that in the record. Returns their paths. Leaving ours out would not

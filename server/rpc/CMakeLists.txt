@@ -17,7 +17,7 @@ tileplan_library(rpc
 tileplan_library(convert
   SOURCES
     convert/deployment_convert.cc convert/device_convert.cc convert/errors.cc convert/kernel_convert.cc
-    convert/model_convert.cc
+    convert/memory_convert.cc convert/model_convert.cc
   PUBLIC tileplan_export tileplan_messages tileplan_rpc)
 tileplan_library(handlers
   SOURCES

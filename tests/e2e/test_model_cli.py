@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 
 import models
 import pytest
@@ -37,24 +38,57 @@ def test_the_answer_fits_a_screen(line):
 
 
 def test_flags_reach_the_request():
-    plan = json.loads(
-        tileplan(
-            "plan deepseek-v3 --json --engine sglang --tp 8 --pp 2 --dp 2 --dp-attention "
-            "--ep-size 4 --layer-partition 21,40 --aiter --no-aiter-moe --fuse-shared-expert --mtp "
-            "--kv-cache-dtype fp8 --memory-utilization 0.5 --reserved-gib 6 "
-            "--max-sequence-tokens 999 --rank 8 --tokens 3,5"
-        ).stdout
+    common = (
+        "plan deepseek-v3 --json --engine sglang --tp 8 --dp 2 --dp-attention --ep-size 4 --aiter "
+        "--no-aiter-moe --fuse-shared-expert --kv-cache-dtype fp8 --memory-utilization 0.5 "
+        "--reserved-gib 6 --max-sequence-tokens 999 --max-sequences 7 --max-batched-tokens 512"
     )
+    staged = "--pp 2 --layer-partition 21,40 --rank 8 --tokens 3,5 --gpus-per-node 16"
+    plan = json.loads(tileplan(f"{common} {staged}").stdout)
     assert " ".join(plan["launch"]["environment"] + plan["launch"]["flags"]) == (
         "SGLANG_USE_AITER=1 SGLANG_PP_LAYER_PARTITION=21,40 --tp-size 8 --pp-size 2 "
         "--attn-dp-size 2 --ep-size 4 --mem-fraction-static 0.5 --context-length 999 "
-        "--speculative-algorithm NEXTN --enforce-shared-experts-fusion "
+        "--max-running-requests 14 --chunked-prefill-size 1024 --enforce-shared-experts-fusion "
         "--moe-runner-backend triton --kv-cache-dtype fp8_e4m3"
     )
-    assert int(plan["memory"]["usable_bytes"]) == 90 << 30
+    memory_bytes = int(plan["device"]["memory_bytes"])
+    assert int(plan["memory"]["usable_bytes"]) == memory_bytes // 2 - (6 << 30)
     (experts,) = (gemm for gemm in plan["gemms"] if gemm["name"] == "experts")
-    assert (experts["layer_count"], experts["problem"]["local_expert_count"]) == (41, 65)
+    assert (experts["layer_count"], experts["problem"]["local_expert_count"]) == (40, 65)
     assert [pick["token_count"] for pick in experts["picks"]] == ["3", "5"]
+    assert "NEXTN" in json.loads(tileplan(f"{common} --mtp").stdout)["launch"]["flags"]
+    forced = tileplan("plan mixtral-8x7b --device h100 --tp 2 --force-triton").stdout
+    assert "--moe-backend triton" in forced
+
+
+@pytest.mark.parametrize(("engine", "address"), [("vllm", "head"), ("sglang", "head:20000")])
+def test_a_shell_runs_each_nodes_command(engine, address):
+    printed = tileplan(f"plan deepseek-v3 --engine {engine} --tp 16 --ep").stdout
+    (script,) = (part for part in printed.split("\n\n") if "# Node 1" in part)
+    ran = subprocess.check_output(
+        ["bash", "-c", f'{engine}() {{ echo "$@"; }}; HEAD_NODE_ADDRESS=head\n{script}'], text=True
+    )
+    first, second = map(str.split, ran.splitlines())
+    assert address in first
+    assert second[second.index("--node-rank") + 1] == "1"
+
+
+def test_no_command_is_printed_that_would_not_start():
+    printed = tileplan("plan llama-3.1-70b --device h100").stdout
+    assert "does not fit" in printed
+    assert "vllm serve" not in printed
+
+
+def test_the_installed_engine_gives_the_version(tmp_path):
+    (tmp_path / "vllm-0.26.1+rocm7.dist-info").mkdir()
+    (tmp_path / "vllm-0.26.1+rocm7.dist-info/METADATA").write_text(
+        "Name: vllm\nVersion: 0.26.1+rocm7\n"
+    )
+    printed = tileplan("plan phi-4", PYTHONPATH=tmp_path).stdout
+    assert "no rules for vLLM 0.26.1+rocm7, and takes those of 0.24.0" in printed
+    for flags, release in [("--engine-version 0.36", "0.36.0"), ("--engine sglang", "1.0.1")]:
+        plan = json.loads(tileplan(f"plan phi-4 --json {flags}", PYTHONPATH=tmp_path).stdout)
+        assert plan["engine_release"] == release
 
 
 def test_a_file_a_folder_or_a_name(hub):
@@ -81,6 +115,8 @@ def test_the_quantisation_beside_the_config(tmp_path):
         ("plan README.md", 1, "is not JSON"),
         ("plan phi-4 --html /nonexistent/plan.html", 1, "cannot write"),
         ("layouts phi-4 --gpus 2000", 1, "gpu_count is 2000"),
+        ("layouts gpt-oss-120b --engine sglang", 1, "no layout can mend this"),
+        ("plan phi-4 --engine-version latest", 1, "such as 0.35.0"),
         ("plan phi-4 --tp 0", 2, "1 or more"),
         ("plan phi-4 --engine tgi", 2, "vllm, sglang"),
         ("layouts phi-4 --order speed", 2, "decode_time"),

@@ -41,7 +41,15 @@ def table_of(file):
 
 
 def mixtral(**section):
+    if section["quant_method"] == "fp8":
+        section["activation_scheme"] = "dynamic"
     return models.config("mixtral-8x7b", quantization_config=section)
+
+
+def on_triton(device):
+    """The fields that make an engine run Triton there, and so read files."""
+    name = getattr(device, "base_profile", None) or device
+    return {"device": device, "force_triton": name in ("h100", "h200")}
 
 
 def compressed(input_bits, **weights):
@@ -96,18 +104,12 @@ def compressed(input_bits, **weights):
             "E=8,N=1792,device_name=GPU,dtype=fp8_w8a8",
             "E=8,N=1792,device_name=GPU,dtype=fp8_w8a8,per_channel_quant=True",
         ),
-        (
-            compressed(8, type="int"),
-            {},
-            "E=8,N=1792,device_name=GPU",
-            "E=8,N=1792,device_name=GPU,dtype=int8_w8a8,per_channel_quant=True",
-        ),
-        (compressed(None, type="float"), {}, "E=8,N=1792,device_name=GPU,dtype=fp8_w8a16", None),
+        (compressed(8, type="int"), {}, "E=8,N=1792,device_name=GPU", None),
         (
             mixtral(quant_method="gptq", bits=8),
             {},
             "E=8,N=1792,device_name=GPU,dtype=int8_w8a16",
-            "E=8,N=1792,device_name=GPU,dtype=int8_w8a16",
+            None,
         ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -177,12 +179,13 @@ def test_names_for_dense_weights(export, engine, block):
     ],
 )
 def test_spellings_of_the_device(export, fields, given, names):
+    fields = fields | on_triton(fields.get("device"))
     found = paths(export("mixtral-8x7b", given, **fields), "experts")
     assert [re.search("device_name=(.*).json", path)[1] for path in found] == names.split()
 
 
 def test_vllm_folds_the_h200_nvl_only_for_experts(export):
-    found = paths(export("qwen3-235b-fp8", [], device="h200"), "dense")
+    found = paths(export("qwen3-235b-fp8", [], **on_triton("h200")), "dense")
     names = {re.search("device_name=(.*?),", path)[1] for path in found}
     assert names == {"NVIDIA_H200", "NVIDIA_H200_NVL"}
 
@@ -204,7 +207,8 @@ def test_sglangs_folder_is_all_numbers(export, version, folder):
 
 
 def test_every_rank_has_its_file(export):
-    uneven = export("glm-4.5", tensor_parallel=4, data_parallel=3, expert_parallel=True)
+    layout = {"tensor_parallel": 4, "data_parallel": 3, "expert_parallel": True}
+    uneven = export("glm-4.5", gpus_per_node=4, **layout)
     assert [path.split(",")[0] for path in paths(uneven, "experts")] == ["E=14", "E=13"]
     # The first stage has no experts, and the others no dense MLP.
     staged = export("deepseek-v3", pipeline_parallel=2, layer_partition=[3, 58])
@@ -212,7 +216,7 @@ def test_every_rank_has_its_file(export):
 
 
 def test_what_no_file_reaches_is_named(export):
-    answer = export("gpt-oss-120b", engine="sglang")
+    answer = export("gpt-oss-120b", engine="sglang", device="h100")
     assert [file.kind for file in answer.files] == ["record"]
     assert (answer.folder_variable, answer.dense_folder_command) == ("", "")
     reasons = {gemm.name: gemm.message for gemm in answer.omitted_gemms}
@@ -232,6 +236,26 @@ def test_no_file_is_better_than_a_doubtful_one(export, kind):
     answer = export(model, tensor_parallel=1)
     assert [file.kind for file in answer.files] == ["record"]
     assert "experts" in [gemm.name for gemm in answer.omitted_gemms]
+
+
+@pytest.mark.parametrize(
+    ("engine", "flags"),
+    [
+        ("vllm", "--moe-backend triton --linear-backend triton"),
+        ("sglang", "--moe-runner-backend triton --fp8-gemm-backend triton"),
+    ],
+)
+def test_nvidia_gets_only_files_that_the_engine_reads(export, engine, flags):
+    fields = {"device": "h100", "engine": engine, "expert_parallel": True}
+    answer = export("qwen3-235b-fp8", **fields)
+    assert (len(paths(answer, "experts")), paths(answer, "dense")) == (engine == "sglang", [])
+    assert "triton" not in answer.launch.flags
+    reasons = {gemm.name: gemm.message for gemm in answer.omitted_gemms}
+    assert "deep_gemm" in reasons["o_proj"]
+    assert "--force-triton" in reasons["o_proj"]
+    forced = export("qwen3-235b-fp8", force_triton=True, **fields)
+    assert (len(paths(forced, "experts")), len(paths(forced, "dense"))) == (1, 2)
+    assert " ".join(forced.launch.flags).endswith(flags)
 
 
 def test_an_illegal_layout_is_refused(export):
@@ -282,13 +306,17 @@ def test_no_config_breaks_a_launch_limit(client, name):
     for device in client.list_devices().profiles:
         deployment = Deployment(
             models.FOLDER / name,
-            device=device.name,
             engine=draw.choice(["vllm", "sglang"]),
             quantization=next(schemes),
+            **on_triton(device.name),
         )
-        if not client.search_layouts(deployment, 8).layouts:  # Groups of 128 do not suit every K.
-            deployment = replace(deployment, quantization=None)
-        layout = draw.choice(client.search_layouts(deployment, 8).layouts).layout
+        if not client.search_layouts(deployment, 8).layouts:  # Not every scheme runs everywhere.
+            deployment = replace(deployment, quantization="none")
+        search = client.search_layouts(deployment, 8)
+        if not search.layouts:
+            assert search.rejected[0].violations[-1].rule == "SPARSE_ATTENTION"
+            continue
+        layout = draw.choice(search.layouts).layout
         version = draw.choice(["3.6.0", "3.9.0", "3.9.0"])
         answer = client.export_configs(deployment.with_layout(layout), triton_version=version)
         assert len({file.path for file in answer.files}) == len(answer.files)
@@ -301,7 +329,9 @@ def test_no_config_breaks_a_launch_limit(client, name):
 
 @pytest.mark.parametrize("device", ["mi300x", "mi355x", "h100"])
 def test_the_nearest_key_gives_nearly_the_best_pick(client, device):
-    deployment = Deployment(models.FOLDER / "qwen3-235b-fp8", device=device, tensor_parallel=8)
+    deployment = Deployment(
+        models.FOLDER / "qwen3-235b-fp8", tensor_parallel=8, **on_triton(device)
+    )
     gemms = [gemm for gemm in client.plan_model(deployment).gemms if gemm.takes_config]
     files = client.export_configs(deployment, device_names="GPU").files[:-1]
     counts = sorted({round(2 ** (step / 10)) for step in range(141)})
@@ -357,7 +387,9 @@ def test_with_aiter_there_are_lists_and_no_configs(export):
     blocks = list(csv.DictReader(lists["a8w8_blockscale_untuned_gemm.csv"]))
     assert len(blocks) == 8 * 15
     assert {"M": "16384", "N": "2112", "K": "7168"} in blocks
-    assert lists["bf16_untuned_gemm.csv"][:2] == [
+    assert "bf16_untuned_gemm.csv" not in lists  # vLLM reads that table only on gfx950.
+    answer = export("deepseek-v3", aiter=True, device="mi355x")
+    assert aiter_lists(answer)["bf16_untuned_gemm.csv"][:2] == [
         "M,N,K,bias,dtype,outdtype,scaleAB,bpreshuffle",
         "1,256,7168,False,torch.bfloat16,torch.bfloat16,False,False",
     ]
@@ -375,7 +407,7 @@ def test_aiters_lists_follow_the_types(export):
         "1,768,4096,torch.float8_e4m3fn",
     ]
     assert lists["untuned_fmoe.csv"][1].endswith("e4m3fn,QuantType.per_Token,1,0")
-    lists = aiter_lists(export("gpt-oss-120b", aiter=True))
+    lists = aiter_lists(export("gpt-oss-120b", aiter=True, device="mi355x"))
     assert list(lists) == ["bf16_untuned_gemm.csv"]
     assert lists["bf16_untuned_gemm.csv"][1].startswith("1,640,2880,True,")
 
@@ -384,6 +416,7 @@ def test_experts_that_aiter_leaves_to_triton_get_their_file(export):
     for answer in (
         export("qwen3-235b-fp8", aiter=True),
         export("deepseek-v3", aiter=True, aiter_moe=False),
+        export("kimi-k2.5", aiter=True),
     ):
         assert (len(paths(answer, "experts")), paths(answer, "dense")) == (1, [])
         assert "untuned_fmoe.csv" not in aiter_lists(answer)

@@ -114,6 +114,9 @@ def test_no_value_of_any_key_crashes_the_server(plan):
     assert refusals > 500
 
 
+FP8 = {"quant_method": "fp8", "activation_scheme": "dynamic"}
+
+
 def stored(plan):
     return {(w.name, w.stored_dtype): w.layer_count for w in plan.weights}
 
@@ -135,7 +138,7 @@ def stored(plan):
 )
 @pytest.mark.parametrize("key", ["modules_to_not_convert", "ignore", "exclude_modules"])
 def test_ignore_lists(plan, key, entry, layers):
-    counts = stored(plan(quantized(quant_method="fp8", **{key: [entry]})))
+    counts = stored(plan(quantized(**FP8, **{key: [entry]})))
     assert counts.get(("down_proj", "bf16"), 0) == layers
     assert counts.get(("down_proj", "fp8"), 0) == 32 - layers
 
@@ -157,12 +160,11 @@ N, K = 4096, 14336
 @pytest.mark.parametrize(
     ("section", "dtype", "size"),
     [
-        ({"quant_method": "fp8"}, "fp8", N * K),
-        ({"quant_method": "fp8", "weight_block_size": [128, 128]}, "fp8", N * K + 4 * 32 * 112),
+        (FP8, "fp8", N * K),
+        (FP8 | {"weight_block_size": [128, 128]}, "fp8", N * K + 4 * 32 * 112),
         ({"quant_method": "awq", "bits": 4, "group_size": 64}, "int4", N * K * 69 // 128),
         ({"quant_method": "gptq", "bits": 4, "group_size": 128}, "int4", N * K * 33 // 64),
         ({"quant_method": "gptq", "bits": 4, "group_size": -1}, "int4", N * K // 2 + 2 * N),
-        ({"quant_method": "mxfp4"}, "bf16", 2 * N * K),
         (compressed(num_bits=8, type="float", strategy="channel"), "fp8", N * K + 4 * N),
         (compressed(num_bits=8, type="int", strategy="channel"), "int8", N * K + 4 * N),
         (
@@ -178,13 +180,13 @@ N, K = 4096, 14336
     ],
 )
 def test_bytes_of_each_scheme(plan, section, dtype, size):
-    *_, down, head = plan(quantized(**section), engine="sglang").weights
+    *_, down, head = plan(quantized(**section), engine="sglang", device="h100").weights
     assert (down.name, down.stored_dtype, down.bytes) == ("down_proj", dtype, 32 * size)
     assert head.stored_dtype == "bf16"
 
 
 def test_qwen3s_router_is_fp8_unless_listed(plan):
-    model = config("qwen3-235b-fp8", quantization_config={"quant_method": "fp8"})
+    model = config("qwen3-235b-fp8", quantization_config=FP8)
     assert ("router", "fp8") in stored(plan(model))
 
 

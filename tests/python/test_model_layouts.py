@@ -22,6 +22,7 @@ def some_deployment(draw):
         config,
         engine=draw.choice(["vllm", "sglang"]),
         quantization=draw.choice([None, None, "none", "fp8_block", "int4"]),
+        gpus_per_node=draw.choice([1, 1, 8]),
         tensor_parallel=draw.choice(SIZES),
         pipeline_parallel=draw.choice([1, 1, 2, 4]),
         data_parallel=draw.choice([1, 1, 2, 3]),
@@ -58,6 +59,9 @@ def test_every_way_out_works(client):
         before = client.plan_model(deployment, token_counts=[1])
         for violation in before.violations:
             for way in violation.ways_out:
+                if way.field:  # test_launches.py follows those.
+                    assert (way.layout, way.legal) == (before.layout, False)
+                    continue
                 after = client.plan_model(applied(way, deployment), token_counts=[1])
                 assert broken(after) <= broken(before) - {(violation.rule, violation.subject)}
                 assert way.legal == after.legal
@@ -84,7 +88,7 @@ def test_all_broken_rules_come_at_once(client):
 @pytest.mark.parametrize("engine", ["vllm", "sglang"])
 @pytest.mark.parametrize("name", models.NAMES)
 def test_the_search_agrees_with_the_plan(client, name, engine):
-    deployment = Deployment(models.FOLDER / name, engine=engine)
+    deployment = Deployment(models.FOLDER / name, engine=engine, device="mi355x")
     search = client.search_layouts(deployment, random.Random(name + engine).choice([6, 8, 16]))
     assert search.layouts
     for legal in search:
@@ -134,7 +138,8 @@ def test_the_fewest_gpus(client):
     deployment = Deployment(models.FOLDER / "deepseek-v3", max_sequence_tokens=131072)
     search = client.search_layouts(deployment)
     assert search[0].fits
-    for count in range(1, search.gpu_count):
+    assert search.gpu_count == 4
+    for count in (1, 2):
         assert not any(legal.fits for legal in client.search_layouts(deployment, count))
 
 
@@ -169,6 +174,12 @@ def test_the_largest_searches_fit_the_limits(client):
         ({"aiter": True, "device": "h100"}, "deployment.aiter"),
         ({"fuse_shared_expert": True}, "deployment.fuse_shared_expert"),
         ({"mtp": True}, "deployment.mtp"),
+        ({"force_triton": True}, "deployment.force_triton"),
+        ({"engine_version": "latest"}, "deployment.engine_version"),
+        ({"gpus_per_node": 1025}, "deployment.gpus_per_node"),
+        ({"max_sequences": 0}, "max_sequences"),
+        ({"max_sequences": 1 << 17}, "deployment.max_sequences"),
+        ({"max_sequences": 64, "max_batched_tokens": 63}, "deployment.max_batched_tokens"),
     ],
 )
 def test_a_senseless_deployment_is_refused(client, fields, field):

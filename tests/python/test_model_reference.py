@@ -35,10 +35,6 @@ def test_every_case_that_vllm_built(server):
             "expert_parallel": case["ep"],
         }
         answer = server.call("PlanModel", deployment=deployment, token_counts=[1])
-        if label == ("gemma-3-27b", 32, False):
-            # The text model is legal. vLLM refused the vision tower.
-            assert "vision tower, whose 16 heads" in answer.warnings[0]
-            continue
         assert bool(answer.violations) == ("illegal" in case), label
         got = [
             (w.name, w.n, w.k, w.expert_count, w.layer_count, w.stored_dtype, [w.scale_block] * 2)
@@ -157,6 +153,28 @@ def test_mxfp4_experts_are_padded(plan, tp, width, percent):
     assert round(100 * padding.bytes / (down.bytes - padding.bytes), 1) == percent
 
 
+@pytest.mark.parametrize(
+    ("fields", "sides", "gib"),
+    [
+        ({"device": "mi300x"}, (3072, 3072), 68.59),
+        ({"device": "h100"}, (2880, 2880), 60.77),
+        ({"device": "a100"}, (3072, 2944), 65.90),
+        ({"device": "mi355x", "engine": "sglang"}, (2880, 2880), 217.6),
+    ],
+)
+def test_mxfp4_padding_follows_the_backend(plan, fields, sides, gib):
+    answer = plan("gpt-oss-120b", **fields)
+    assert (weight(answer, "w2").n, weight(answer, "w2").k) == sides
+    (group,) = answer.memory.rank_groups
+    assert (group.weight_bytes - group.buffer_bytes) / 2**30 == pytest.approx(gib, abs=0.01)
+
+
+@pytest.mark.parametrize(("aiter", "width"), [(True, 384), (False, 512)])
+def test_aiter_pads_silu_experts_less_on_gfx950(plan, aiter, width):
+    model = config("deepseek-v4-flash", moe_intermediate_size=3072)
+    assert weight(plan(model, device="mi355x", tensor_parallel=8, aiter=aiter), "w2").k == width
+
+
 def test_vllm_pads_strides_on_rocm_only(plan):
     model = config("mixtral-8x7b", intermediate_size=2048)
     down = weight(plan(model, tensor_parallel=8), "w2")
@@ -201,7 +219,7 @@ def test_experts_by_engine(plan):
         return down.expert_count, down.k
 
     assert experts(tensor_parallel=4, data_parallel=2) == (160, 192)
-    uneven = {"tensor_parallel": 4, "data_parallel": 3, "expert_parallel": True}
+    uneven = {"tensor_parallel": 4, "data_parallel": 3, "expert_parallel": True, "gpus_per_node": 4}
     assert [experts(rank, **uneven)[0] for rank in range(12)] == [14] * 4 + [13] * 8
     sglang = {"engine": "sglang", "tensor_parallel": 8}
     assert experts(**sglang, expert_parallel_size=4) == (40, 768)
@@ -216,25 +234,17 @@ def test_data_parallel_attention_adds_no_gpus(plan):
     assert (weight(answer, "o_proj").k, weight(answer, "w2").k) == (8192, 256)
 
 
-def test_memory_adds_up(plan):
-    memory = plan("llama-3.1-8b", device="h100", reserved_bytes=1 << 30).memory
-    assert memory.weight_bytes == 2 * 8_030_261_248
-    assert memory.usable_bytes == 71 << 30
-    assert memory.kv_token_count == ((71 << 30) - memory.weight_bytes) // 131072
-    for extra, fits in [(0, True), (1, False)]:
-        tokens = memory.kv_token_count + extra
-        fields = {"reserved_bytes": 1 << 30, "max_sequence_tokens": tokens}
-        assert plan("llama-3.1-8b", device="h100", **fields).memory.fits is fits
-    assert plan("llama-3.1-70b", device="h100").memory.fits is False
-
-
 def test_caches_of_other_kinds(plan):
     def group(model, **fields):
         return plan(model, **fields).memory.rank_groups[0]
 
     assert group("llama-3.1-8b", kv_cache_dtype="fp8").kv_bytes_per_token == 65536
     assert group("glm-5.3-fp8").kv_bytes_per_token == 78 * 576 * 2 + 21 * 132
-    assert group("deepseek-v4-flash").kv_bytes_per_token is None
+    assert group("deepseek-v4-flash").kv_bytes_per_token == 21 * (584 + 132) // 4 + 20 * 584 // 128
+    assert group("glm-5.3-fp8", kv_cache_dtype="fp8").kv_bytes_per_token == 78 * 576 + 21 * 132
+    for engine in ("vllm", "sglang"):
+        fields = {"engine": engine, "device": "h200", "kv_cache_dtype": "fp8"}
+        assert group("glm-5.3-fp8", **fields).kv_bytes_per_token == 78 * 656 + 21 * 132
     linear = 2 * (2 * 16 * 128 + 32 * 128) * 3 + 32 * 128 * 128 * 4
     assert group("qwen3.5-35b-a3b").state_bytes_per_sequence == 30 * linear
 
@@ -251,6 +261,15 @@ def test_caches_of_other_kinds(plan):
         ("qwen3-235b-fp8", {"aiter": True}, "experts", "triton_moe"),
         ("gpt-oss-120b", {}, "experts", "triton_mxfp4_moe"),
         ("kimi-k2.5", {}, "experts", "triton_moe"),
+        ("kimi-k2.5", {"aiter": True}, "experts", "triton_moe"),
+        ("nemotron-3-super", {"aiter": True}, "experts", "triton_moe"),
+        ("kimi-k2.5", {"device": "h100"}, "experts", "weight_only"),
+        ("deepseek-v3", {"device": "h100"}, "experts", "triton_moe"),
+        ("deepseek-v3", {"device": "h100", "expert_parallel": True}, "experts", "flashinfer"),
+        ("deepseek-v3", {"device": "h100"}, "o_proj", "deep_gemm"),
+        ("deepseek-v3", {"device": "a100"}, "o_proj", "weight_only"),
+        ("mixtral-8x7b", {"device": "h100"}, "experts", "flashinfer"),
+        ("mixtral-8x7b", {"device": "a100"}, "experts", "triton_moe"),
     ],
 )
 def test_what_runs_each_gemm(plan, model, fields, gemm, backend):

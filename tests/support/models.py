@@ -8,7 +8,7 @@ FOLDER = ROOT / "tests/data/models"
 NAMES = sorted(path.parent.name for path in FOLDER.glob("*/config.json"))
 
 
-def _figures(model_type, *sizes, **more):
+def figures(model_type, *sizes, **more):
     keys = ["num_hidden_layers", "hidden_size", "num_attention_heads", "num_key_value_heads"]
     keys += ["head_dim", "intermediate_size", "vocab_size"]
     return {"model_type": model_type, **dict(zip(keys, sizes, strict=True)), **more}
@@ -27,14 +27,14 @@ def _experts(count, width, dense_layers):
 _LATENT = {"q_lora_rank": 1536, "kv_lora_rank": 512, "v_head_dim": 128}
 _LATENT |= {"qk_nope_head_dim": 128, "qk_rope_head_dim": 64}
 _MORE = {
-    "llama-3.1-8b": _figures("llama", 32, 4096, 32, 8, None, 14336, 128256),
-    "llama-3.1-405b": _figures("llama", 126, 16384, 128, 8, None, 53248, 128256),
-    "qwen2.5-7b": _figures("qwen2", 28, 3584, 28, 4, None, 18944, 152064),
-    "qwen2.5-72b": _figures("qwen2", 80, 8192, 64, 8, None, 29568, 152064),
-    "qwen3-32b": _figures("qwen3", 64, 5120, 64, 8, 128, 25600, 151936),
-    "glm-4.5": _figures("glm4_moe", 92, 5120, 96, 8, 128, 12288, 151552, **_experts(160, 1536, 3))
+    "llama-3.1-8b": figures("llama", 32, 4096, 32, 8, None, 14336, 128256),
+    "llama-3.1-405b": figures("llama", 126, 16384, 128, 8, None, 53248, 128256),
+    "qwen2.5-7b": figures("qwen2", 28, 3584, 28, 4, None, 18944, 152064),
+    "qwen2.5-72b": figures("qwen2", 80, 8192, 64, 8, None, 29568, 152064),
+    "qwen3-32b": figures("qwen3", 64, 5120, 64, 8, 128, 25600, 151936),
+    "glm-4.5": figures("glm4_moe", 92, 5120, 96, 8, 128, 12288, 151552, **_experts(160, 1536, 3))
     | {"attention_bias": True, "use_qk_norm": True},
-    "kimi-k2": _figures("kimi_k2", 61, 7168, 64, 64, None, 18432, 163840, **_experts(384, 2048, 1))
+    "kimi-k2": figures("kimi_k2", 61, 7168, 64, 64, None, 18432, 163840, **_experts(384, 2048, 1))
     | _LATENT,
 }
 

@@ -7,15 +7,23 @@
 #include "client/cli/commands/device_ref.h"
 #include "client/cli/commands/parse.h"
 #include "server/base/error.h"
+#include "server/local/installed.h"
 #include "server/local/model_files.h"
+#include "server/rpc/convert/deployment_convert.h"
 
 namespace tileplan::cli {
 
-absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags) {
+absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
+                                              const std::string& engine_dir) {
   v1::Deployment deployment;
   TILEPLAN_ASSIGN_OR_RETURN(const auto engine,
                             ParseEnum<v1::Engine>("--engine", flags.engine));
   deployment.set_engine(engine);
+  deployment.set_engine_version(
+      !flags.engine_version.empty()
+          ? flags.engine_version
+          : local::FindEngineVersion(RulesOf(engine).package, engine_dir)
+                .value_or(""));
   if (!flags.quantization.empty()) {
     TILEPLAN_ASSIGN_OR_RETURN(
         const auto quantization,
@@ -37,6 +45,10 @@ absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags) {
     deployment.set_memory_utilization(*flags.memory_utilization);
   }
   deployment.set_max_sequence_tokens(flags.max_sequence_tokens);
+  deployment.set_max_sequences(flags.max_sequences);
+  deployment.set_max_batched_tokens(flags.max_batched_tokens);
+  deployment.set_gpus_per_node(flags.gpus_per_node);
+  deployment.set_force_triton(flags.force_triton);
   deployment.set_mxfp4_alignment(flags.mxfp4_alignment);
   TILEPLAN_RETURN_IF_ERROR(SetDevice(flags.device_name, flags.device_file,
                                      *deployment.mutable_device()));

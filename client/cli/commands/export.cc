@@ -18,6 +18,7 @@
 #include "server/base/error.h"
 #include "server/export/file_names.h"
 #include "server/local/folder.h"
+#include "server/local/installed.h"
 #include "server/local/shipped.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/enums.h"
@@ -97,7 +98,8 @@ void PrintSteps(const Subject& subject, const std::filesystem::path& folder,
     absl::PrintF("  export %s=%s\n", tuner.variable(),
                  ShellWord(folder / tuner.result_path()));
   }
-  absl::PrintF("  %s\n", CommandLine(subject, response.launch()));
+  for (const std::string& line : CommandLines(subject, response.launch()))
+    absl::PrintF("  %s\n", line);
 }
 
 void PrintOmissions(const v1::ExportConfigsResponse& response) {
@@ -114,7 +116,7 @@ void PrintOmissions(const v1::ExportConfigsResponse& response) {
 absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
   v1::ExportConfigsRequest request;
   TILEPLAN_ASSIGN_OR_RETURN(*request.mutable_deployment(),
-                            MakeDeployment(flags.model));
+                            MakeDeployment(flags.model, flags.engine_dir));
   TILEPLAN_RETURN_IF_ERROR(
       SetLayout(flags.layout, *request.mutable_deployment()));
   request.mutable_device_names()->Assign(flags.device_names.begin(),

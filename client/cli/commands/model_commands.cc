@@ -41,7 +41,8 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto plan, connection->PlanModel(request));
   const Subject subject = {flags.model.model,
-                           RulesOf(request.deployment().engine()), flags.rank};
+                           RulesOf(request.deployment().engine()),
+                           request.deployment().engine_version(), flags.rank};
   if (common.json) {
     PrintJson(plan);
   } else {
@@ -66,14 +67,14 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
                             MakeDeployment(flags.model));
   request.set_order(order);
   request.set_gpu_count(flags.gpu_count);
-  request.set_gpus_per_node(flags.gpus_per_node);
   request.set_decode_token_count(flags.decode_token_count);
   request.set_prefill_token_count(flags.prefill_token_count);
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto search,
                             connection->SearchLayouts(request));
   const Subject subject = {flags.model.model,
-                           RulesOf(request.deployment().engine())};
+                           RulesOf(request.deployment().engine()),
+                           request.deployment().engine_version()};
   if (common.json) {
     PrintJson(search);
   } else {
@@ -92,7 +93,9 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
   }
   if (!search.layouts().empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
-      "no layout is legal; leave out --gpus for the fewest that work");
+      FirstBeyondLayout(search) != nullptr
+          ? "no layout can mend this"
+          : "no layout is legal; leave out --gpus for the fewest that work");
 }
 
 }  // namespace tileplan::cli

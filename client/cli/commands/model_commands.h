@@ -20,6 +20,9 @@ struct ModelFlags {
   std::string device_name;
   std::string device_file;
   std::string engine = "vllm";
+  std::string engine_version;
+  int32_t gpus_per_node = 0;
+  bool force_triton = false;
   bool aiter = false;
   bool no_aiter_moe = false;
   bool fuse_shared_expert = false;
@@ -29,6 +32,8 @@ struct ModelFlags {
   std::optional<double> memory_utilization;
   double reserved_gib = 0;
   int64_t max_sequence_tokens = 0;
+  int32_t max_sequences = 0;
+  int64_t max_batched_tokens = 0;
   int32_t mxfp4_alignment = 0;
 };
 
@@ -55,7 +60,6 @@ struct LayoutsFlags {
   ModelFlags model;
   int32_t gpu_count = 0;
   std::string order = "decode_time";
-  int32_t gpus_per_node = 0;
   int64_t decode_token_count = 0;
   int64_t prefill_token_count = 0;
   LayoutsView view;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "client/cli/render/html.h"
+#include "client/cli/render/memory_text.h"
 #include "client/cli/render/model_charts.h"
 
 namespace tileplan::cli {
@@ -84,8 +85,7 @@ Html Section(const char* id, const std::string& title, const Html& content) {
 }
 
 Html Answer(const Subject& subject, const v1::PlanModelResponse& plan) {
-  const bool is_good = plan.violations().empty() &&
-                       (plan.memory().fits() || !plan.memory().has_fits());
+  const bool is_good = plan.violations().empty() && MayStart(plan.memory());
   Html answer = Tag("p", is_good ? "verdict" : "verdict bad",
                     absl::StrJoin(Verdict(plan), " "));
   for (const v1::Violation& violation : plan.violations()) {
@@ -99,9 +99,16 @@ Html Answer(const Subject& subject, const v1::PlanModelResponse& plan) {
   for (const std::string& warning : plan.warnings()) {
     answer += Tag("p", Tag("b", "Warning: ") + warning);
   }
-  if (plan.has_launch())
-    answer += Tag("pre", CommandLine(subject, plan.launch()));
+  if (is_good)
+    answer +=
+        Tag("pre", absl::StrJoin(CommandLines(subject, plan.launch()), "\n"));
   return answer;
+}
+
+Html MemoryParts(const v1::ModelMemory& memory) {
+  if (memory.parts().empty()) return {};
+  return Tag("p", "On the tightest rank:") + ToTable(MemoryPartCells(memory)) +
+         Tag("p", LimitsSentence(memory));
 }
 
 Html Layouts(const v1::PlanModelResponse* plan,
@@ -148,7 +155,8 @@ std::string ModelPage(const Subject& subject, const v1::PlanModelResponse* plan,
   if (plan != nullptr) body += Answer(subject, *plan);
   if (is_legal) {
     body += Section("memory", "Memory of each rank",
-                    MemoryChart(*plan) + ToTable(MemoryCells(plan->memory())));
+                    MemoryChart(*plan) + ToTable(MemoryCells(plan->memory())) +
+                        MemoryParts(plan->memory()));
   }
   body += Layouts(plan, search);
   if (is_legal) {

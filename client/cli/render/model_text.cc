@@ -63,14 +63,40 @@ std::string TimeText(const v1::StepCost& cost) {
 }
 
 std::string CacheSentence(const v1::PlanModelResponse& plan) {
-  if (!plan.memory().has_kv_token_count()) {
-    return "How many tokens the KV cache holds is unknown.";
+  const v1::ModelMemory& memory = plan.memory();
+  if (!memory.has_kv_token_count()) return "The model has no KV cache.";
+  std::string text = absl::StrCat(
+      "That leaves KV cache for ", WithCommas(memory.kv_token_count()),
+      " tokens",
+      plan.layout().data_parallel() > 1 ? " in each data-parallel group" : "");
+  if (memory.fits()) {
+    absl::StrAppendFormat(&text, ": %.1f sequences of %s",
+                          memory.max_concurrency(),
+                          WithCommas(memory.max_sequence_tokens()));
   }
-  return absl::StrCat("That leaves KV cache for ",
-                      WithCommas(plan.memory().kv_token_count()), " tokens",
-                      plan.layout().data_parallel() > 1
-                          ? " in each data-parallel group."
-                          : ".");
+  return text + ".";
+}
+
+bool NamesHeadNode(const std::string& flag) {
+  return flag.starts_with(llm::kHeadNodeAddress);
+}
+
+std::string NodeCommand(
+    const Subject& subject, const v1::Launch& launch,
+    const google::protobuf::RepeatedPtrField<std::string>& flags) {
+  std::vector<std::string> words(launch.environment().begin(),
+                                 launch.environment().end());
+  words.emplace_back(subject.engine.launch.command);
+  // An engine takes a model's folder or name, and never its config alone.
+  words.push_back(subject.model.ends_with(".json") ? "MODEL"
+                                                   : ShellWord(subject.model));
+  for (const std::string& flag : flags) {
+    // The shell is to fill in that variable, and nothing else.
+    const std::string variable =
+        NamesHeadNode(flag) ? llm::kHeadNodeAddress : "";
+    words.push_back(variable + ShellWord(flag.substr(variable.size())));
+  }
+  return absl::StrJoin(words, " ");
 }
 
 }  // namespace
@@ -130,10 +156,12 @@ std::string BackendText(v1::GemmBackend backend) {
 
 std::string Heading(const Subject& subject, const v1::ModelSummary& model,
                     const v1::Device& device, int32_t gpu_count) {
-  return absl::StrFormat("%s, %.1fB parameters, under %s on %d x %s",
-                         model.model_type(),
-                         Real(model.parameter_count()) / 1e9,
-                         subject.engine.name, gpu_count, device.name());
+  return absl::StrFormat(
+      "%s, %.1fB parameters, under %s on %d x %s", model.model_type(),
+      Real(model.parameter_count()) / 1e9,
+      absl::StrCat(subject.engine.name, subject.version.empty() ? "" : " ",
+                   subject.version),
+      gpu_count, device.name());
 }
 
 std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
@@ -161,16 +189,21 @@ std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
   return lines;
 }
 
-std::string CommandLine(const Subject& subject, const v1::Launch& launch) {
-  std::vector<std::string> words(launch.environment().begin(),
-                                 launch.environment().end());
-  words.emplace_back(subject.engine.launch.command);
-  // An engine takes a model's folder or name, and never its config alone.
-  words.push_back(subject.model.ends_with(".json") ? "MODEL"
-                                                   : ShellWord(subject.model));
-  for (const std::string& flag : launch.flags())
-    words.push_back(ShellWord(flag));
-  return absl::StrJoin(words, " ");
+std::vector<std::string> CommandLines(const Subject& subject,
+                                      const v1::Launch& launch) {
+  if (launch.nodes_size() <= 1)
+    return {NodeCommand(subject, launch, launch.flags())};
+  std::vector<std::string> lines;
+  if (std::ranges::any_of(launch.flags(), NamesHeadNode)) {
+    lines.emplace_back(
+        "# On every node, set HEAD_NODE_ADDRESS to the address of the node "
+        "with --node-rank 0.");
+  }
+  for (int node = 0; node < launch.nodes_size(); ++node) {
+    lines.push_back(absl::StrCat("# Node ", node));
+    lines.push_back(NodeCommand(subject, launch, launch.nodes(node).flags()));
+  }
+  return lines;
 }
 
 Cells WeightCells(const v1::PlanModelResponse& plan) {
@@ -179,33 +212,6 @@ Cells WeightCells(const v1::PlanModelResponse& plan) {
   if (plan.has_embedding()) cells.rows.push_back(WeightRow(plan.embedding()));
   for (const v1::Weight& weight : plan.weights()) {
     cells.rows.push_back(WeightRow(weight));
-  }
-  return cells;
-}
-
-Cells MemoryCells(const v1::ModelMemory& memory) {
-  Cells cells = {{"ranks", "layers", ">experts", ">weights", ">padding",
-                  ">free", ">KV/token", ">state/sequence", ">KV tokens"}};
-  for (const v1::RankMemory& group : memory.rank_groups()) {
-    const int64_t free_bytes = group.free_bytes();
-    const bool caches_nothing =
-        group.has_kv_bytes_per_token() && group.kv_bytes_per_token() == 0;
-    cells.rows.push_back(
-        {RanksText(group),
-         absl::StrCat(group.first_layer(), "-",
-                      group.first_layer() + group.layer_count() - 1),
-         absl::StrCat(group.expert_count()), FormatBytes(group.weight_bytes()),
-         FormatBytes(group.padding_bytes()),
-         group.has_free_bytes()
-             ? (free_bytes < 0 ? "-" : "") + FormatBytes(std::abs(free_bytes))
-             : kUnknown,
-         group.has_kv_bytes_per_token()
-             ? FormatBytes(group.kv_bytes_per_token())
-             : kUnknown,
-         FormatBytes(group.state_bytes_per_sequence()),
-         group.has_kv_token_count() ? WithCommas(group.kv_token_count())
-         : caches_nothing           ? "-"
-                                    : kUnknown});
   }
   return cells;
 }
@@ -246,6 +252,16 @@ std::string LayoutLegend(const v1::SearchLayoutsResponse& search) {
       "Weights are the fullest rank's. The rest is for all GPUs, with steps of "
       "%d tokens in decode and %d in prefill.",
       first.decode().token_count(), first.prefill().token_count());
+}
+
+const v1::Violation* FirstBeyondLayout(
+    const v1::SearchLayoutsResponse& search) {
+  if (search.rejected().empty()) return nullptr;
+  // A search gives ways out for no other rule.
+  for (const v1::Violation& violation : search.rejected(0).violations()) {
+    if (!violation.ways_out().empty()) return &violation;
+  }
+  return nullptr;
 }
 
 std::vector<Rejection> Rejections(const v1::SearchLayoutsResponse& search) {

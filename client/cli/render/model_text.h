@@ -16,6 +16,7 @@ namespace tileplan::cli {
 struct Subject {
   std::string model;  // As typed.
   const llm::EngineRules& engine;
+  std::string version;  // The engine's, if it is known.
   int32_t rank = 0;
 };
 
@@ -49,11 +50,15 @@ std::string Heading(const Subject& subject, const v1::ModelSummary& model,
                     const v1::Device& device, int32_t gpu_count);
 // Whether the layout is legal and fits, in a sentence or two.
 std::vector<std::string> Verdict(const v1::PlanModelResponse& plan);
-// Ready for a shell.
-std::string CommandLine(const Subject& subject, const v1::Launch& launch);
+// A command is shown only if it may.
+inline bool MayStart(const v1::ModelMemory& memory) {
+  return memory.fits() || !memory.has_fits();
+}
+// Ready for a shell: one command, or one for each node under a comment.
+std::vector<std::string> CommandLines(const Subject& subject,
+                                      const v1::Launch& launch);
 
 Cells WeightCells(const v1::PlanModelResponse& plan);
-Cells MemoryCells(const v1::ModelMemory& memory);
 Cells LayoutCells(const v1::SearchLayoutsResponse& search);
 // What the columns of LayoutCells mean.
 std::string LayoutLegend(const v1::SearchLayoutsResponse& search);
@@ -62,6 +67,9 @@ struct Rejection {
   std::string layouts;
   std::vector<std::string> reasons;
 };
+
+// A broken rule that no layout would mend, or null.
+const v1::Violation* FirstBeyondLayout(const v1::SearchLayoutsResponse& search);
 
 // Layouts that fail for the same reasons are told together.
 std::vector<Rejection> Rejections(const v1::SearchLayoutsResponse& search);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "client/cli/render/memory_text.h"
 #include "client/cli/render/output.h"
 
 namespace tileplan::cli {
@@ -40,6 +41,15 @@ bool HasSameWays(const v1::Violation& a, const v1::Violation& b) {
                             &v1::WayOut::description, &v1::WayOut::description);
 }
 
+void PrintWaysOut(const v1::Violation& violation) {
+  for (const v1::WayOut& way : violation.ways_out()) {
+    absl::PrintF("  - %s\n", way.description());
+  }
+  if (violation.ways_out().empty()) {
+    absl::PrintF("  No nearby layout mends this; try `tileplan layouts`.\n");
+  }
+}
+
 // Neighbours with the same ways out share one list of them.
 void PrintViolations(const v1::PlanModelResponse& plan) {
   const auto& violations = plan.violations();
@@ -51,13 +61,17 @@ void PrintViolations(const v1::PlanModelResponse& plan) {
         HasSameWays(violation, violations[i + 1])) {
       continue;
     }
-    for (const v1::WayOut& way : violation.ways_out()) {
-      absl::PrintF("  - %s\n", way.description());
-    }
-    if (violation.ways_out().empty()) {
-      absl::PrintF("  No nearby layout mends this; try `tileplan layouts`.\n");
-    }
+    PrintWaysOut(violation);
   }
+}
+
+void PrintMemory(const v1::ModelMemory& memory) {
+  absl::PrintF("\nEach rank's memory:\n");
+  Print(MemoryCells(memory));
+  if (memory.parts().empty()) return;
+  absl::PrintF("\nOn the tightest rank:\n");
+  Print(MemoryPartCells(memory));
+  absl::PrintF("%s\n", LimitsSentence(memory));
 }
 
 void PrintGemms(const Subject& subject, const v1::PlanModelRequest& request,
@@ -147,16 +161,16 @@ void PrintPlan(const Subject& subject, const PlanView& view,
     return;
   }
   PrintEach("Warning: ", plan.warnings());
-  absl::PrintF("\n%s\n", CommandLine(subject, plan.launch()));
+  if (MayStart(plan.memory())) {
+    absl::PrintF("\n");
+    PrintEach("", CommandLines(subject, plan.launch()));
+  }
   PrintGemms(subject, request, plan);
   if (view.weights) {
     absl::PrintF("\nRank %d's weights:\n", subject.rank);
     Print(WeightCells(plan));
   }
-  if (view.memory) {
-    absl::PrintF("\nEach rank's memory:\n");
-    Print(MemoryCells(plan.memory()));
-  }
+  if (view.memory) PrintMemory(plan.memory());
   if (view.kernels) std::ranges::for_each(plan.gemms(), PrintPicks);
   if (view.assumptions) {
     PrintAssumptions(plan);
@@ -171,10 +185,12 @@ void PrintPlan(const Subject& subject, const PlanView& view,
 void PrintLayouts(const Subject& subject, const LayoutsView& view,
                   const v1::SearchLayoutsRequest& request,
                   const v1::SearchLayoutsResponse& search) {
+  const v1::Violation* beyond = FirstBeyondLayout(search);
   absl::PrintF(
       "%s%s\n",
       Heading(subject, search.model(), search.device(), search.gpu_count()),
-      request.gpu_count() == 0 ? ", the fewest that fit" : "");
+      request.gpu_count() == 0 && beyond == nullptr ? ", the fewest that fit"
+                                                    : "");
   const auto& layouts = search.layouts();
   if (!layouts.empty()) {
     const bool none_fits = layouts[0].has_fits() && !layouts[0].fits();
@@ -187,12 +203,18 @@ void PrintLayouts(const Subject& subject, const LayoutsView& view,
     }
     absl::PrintF("\n%s\n%s\n", LayoutLegend(search), kNotTimed);
     if (!none_fits) {
-      absl::PrintF("\nTo launch the first:\n%s\n",
-                   CommandLine(subject, layouts[0].launch()));
-      PrintEach("Warning: ", layouts[0].warnings());
+      absl::PrintF("\nTo launch the first:\n");
+      PrintEach("", CommandLines(subject, layouts[0].launch()));
     }
+    PrintEach("Warning: ", layouts[0].warnings());
   }
-  PrintRejections(search, view.all);
+  PrintEach("Warning: ", search.warnings());
+  if (beyond != nullptr) {
+    absl::PrintF("\n%s: %s\n", beyond->rule(), beyond->message());
+    PrintWaysOut(*beyond);
+  } else {
+    PrintRejections(search, view.all);
+  }
   if (view.assumptions) PrintAssumptions(search);
 }
 

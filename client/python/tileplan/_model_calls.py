@@ -10,7 +10,10 @@ from tileplan.errors import at_least_one
 from tileplan.exports import ConfigExport
 from tileplan.models import Deployment, LayoutSearch, ModelPlan
 
-_COUNTS = ("tensor_parallel", "pipeline_parallel", "data_parallel", "max_sequence_tokens")
+_COUNTS = (
+    *("tensor_parallel", "pipeline_parallel", "data_parallel", "gpus_per_node"),
+    *("max_sequence_tokens", "max_sequences", "max_batched_tokens"),
+)
 
 
 def _checked(**counts: int | None) -> dict[str, int | None]:

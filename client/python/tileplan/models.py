@@ -51,6 +51,11 @@ class Deployment:
     reserved_bytes: int = 0
     max_sequence_tokens: int | None = None
     mxfp4_alignment: int | None = None
+    engine_version: str | None = None
+    gpus_per_node: int | None = None
+    max_sequences: int | None = None
+    max_batched_tokens: int | None = None
+    force_triton: bool = False
 
     def with_layout(self, layout: ParallelLayout) -> "Deployment":
         """For a layout from a search or from a way out."""
@@ -66,6 +71,7 @@ class ModelSummary:
     expert_count: int
     experts_per_token: int
     dtype: str
+    encoder_parameter_count: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +138,7 @@ class WayOut:
     padding: CheckpointPadding | None
     legal: bool
     fits: bool | None
+    field: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +162,14 @@ class RankMemory:
     state_bytes_per_sequence: int
     free_bytes: int | None
     kv_token_count: int | None
+    tower_bytes: int
+    buffer_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryPart:
+    name: str
+    bytes: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,12 +179,28 @@ class ModelMemory:
     weight_bytes: int
     kv_token_count: int | None
     rank_groups: tuple[RankMemory, ...]
+    reserved_bytes: int | None
+    kv_cache_bytes: int | None
+    max_sequence_tokens: int | None
+    max_concurrency: float | None
+    max_sequences: int | None
+    max_batched_tokens: int
+    memory_utilization: float | None
+    window_kv_token_count: int | None
+    state_slot_count: int | None
+    parts: tuple[MemoryPart, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class NodeLaunch:
+    flags: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Launch:
     flags: tuple[str, ...]
     environment: tuple[str, ...]
+    nodes: tuple[NodeLaunch, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +220,7 @@ class ModelPlan:
     gpu_count: int
     device: Device
     fingerprint: str
+    engine_release: str
 
     @property
     def legal(self) -> bool:
@@ -235,6 +267,8 @@ class LayoutSearch:
     model: ModelSummary
     device: Device
     fingerprint: str
+    warnings: tuple[str, ...]
+    engine_release: str
 
     def __getitem__(self, index: int) -> LegalLayout:
         return self.layouts[index]

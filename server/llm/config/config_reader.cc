@@ -213,6 +213,18 @@ int64_t ConfigReader::Count(absl::string_view key,
   return Positive(key, kMaxCount, fallback);
 }
 
+std::optional<double> ConfigReader::Number(absl::string_view key, double least,
+                                           double most) const {
+  const Json* value = object_->Find(key);
+  if (value == nullptr) return std::nullopt;
+  if (value->is_number() && *value >= least && *value <= most) {
+    return value->get<double>();
+  }
+  RefuseValue(*this, key, *value,
+              absl::StrCat("a number from ", least, " to ", most));
+  return std::nullopt;
+}
+
 std::optional<bool> ConfigReader::Flag(absl::string_view key) const {
   const Json* value =
       object_->Find(*this, key, Json::value_t::boolean, "true or false");

@@ -62,6 +62,8 @@ class ConfigReader {
   int64_t Positive(absl::string_view key, int64_t most,
                    std::optional<int64_t> fallback = std::nullopt) const;
 
+  std::optional<double> Number(absl::string_view key, double least,
+                               double most) const;
   std::optional<bool> Flag(absl::string_view key) const;
   std::optional<std::string> Text(absl::string_view key) const;
   std::optional<ConfigReader> Section(absl::string_view key) const;

@@ -16,6 +16,13 @@ constexpr BackendInfo kBackends[] = {
     {Backend::kAiterMoe,       "aiter_moe",        ConfigRoute::kAiterTables, Kernel::kAiterMoeUp},
     {Backend::kWeightOnly,     "weight_only",      ConfigRoute::kFixed,       Kernel::kTriton,    /*widens_weights=*/true},
     {Backend::kWeightOnlyMoe,  "weight_only",      ConfigRoute::kFixed,       Kernel::kTritonMoe, /*widens_weights=*/true},
+    {Backend::kTritonInt8,     "triton_int8",      ConfigRoute::kFixed,       Kernel::kTriton},
+    {Backend::kCutlass,        "cutlass",          ConfigRoute::kFixed,       Kernel::kTriton},
+    {Backend::kCutlassMoe,     "cutlass",          ConfigRoute::kFixed,       Kernel::kTritonMoe, false, /*triton_can_replace=*/true},
+    {Backend::kFlashInferMoe,  "flashinfer",       ConfigRoute::kFixed,       Kernel::kTritonMoe, false, /*triton_can_replace=*/true},
+    {Backend::kFlashInferMxfp4Moe, "flashinfer",   ConfigRoute::kFixed,       Kernel::kTritonMoe, /*widens_weights=*/true},
+    {Backend::kDeepGemm,       "deep_gemm",        ConfigRoute::kFixed,       Kernel::kTriton,    false, /*triton_can_replace=*/true},
+    {Backend::kDeepGemmMoe,    "deep_gemm",        ConfigRoute::kFixed,       Kernel::kTritonMoe, false, /*triton_can_replace=*/true},
 };
 // clang-format on
 static_assert(HasRowForEach(kBackends, &BackendInfo::backend));

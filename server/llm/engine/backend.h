@@ -8,6 +8,7 @@
 
 #include "absl/strings/string_view.h"
 #include "server/gemm/kernel.h"
+#include "server/hardware/architecture.h"
 
 namespace tileplan::llm {
 
@@ -21,6 +22,13 @@ enum class Backend : uint8_t {
   kAiterMoe,
   kWeightOnly,  // The engine's own kernels for narrow weights, such as Marlin.
   kWeightOnlyMoe,
+  kTritonInt8,
+  kCutlass,
+  kCutlassMoe,
+  kFlashInferMoe,
+  kFlashInferMxfp4Moe,
+  kDeepGemm,
+  kDeepGemmMoe,
 };
 
 // How a backend's kernel comes by its tile.
@@ -39,6 +47,8 @@ struct BackendInfo {
   // Whose best time is taken for the backend's. Unset means Origami's tiles.
   std::optional<Kernel> timed_as;
   bool widens_weights = false;
+  // By a flag, with a kernel that takes a config.
+  bool triton_can_replace = false;
 
   // Whether the engine would launch a tile config that tileplan picked.
   bool TakesConfig() const {
@@ -47,6 +57,11 @@ struct BackendInfo {
 };
 
 const BackendInfo& InfoOf(Backend backend);
+
+// On AMD's other GPUs, an engine takes the switch and keeps its own GEMMs.
+inline bool HasAiterKernels(Arch arch) {
+  return arch == Arch::kGfx942 || arch == Arch::kGfx950;
+}
 
 }  // namespace tileplan::llm
 

@@ -2,39 +2,31 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "server/llm/engine/deployment.h"
+#include "server/base/arithmetic.h"
 
 namespace tileplan::llm {
 namespace {
 
 constexpr absl::string_view kAlwaysCutTower[] = {"gemma3_text"};
+constexpr absl::string_view kNarrowRouterOnCuda[] = {"nemotron_h"};
 
-// From vLLM 0.35.0's fused_moe/oracle/mxfp4.py, for ROCm.
-int64_t Mxfp4Multiple(Activation activation, Arch arch) {
-  return activation == Activation::kSilu && arch == Arch::kGfx942 ? 128 : 256;
+// Set to suit public start-up logs, of which one is from an Instinct GPU.
+int64_t RocmLibraryBytes(Arch arch, bool communicates) {
+  return communicates && !InfoOf(arch).is_rdna ? 3 * kGiB : 614 * kMiB;
 }
 
-template <Backend kBlas>
-Backend DenseBackend(const GemmKind& gemm) {
-  if (IsWeightOnly(gemm.format)) return Backend::kWeightOnly;
-  if (gemm.format.weight == StoredType::kFp32) return kBlas;
-  if (gemm.aiter) return Backend::kAiter;
-  // The block-FP8 kernel takes no batch.
-  return gemm.format.scaling == Scaling::kBlock && !gemm.is_batched
+int64_t CudaLibraryBytes(Arch /*arch*/, bool communicates) {
+  return (communicates ? 2253 : 358) * kMiB;
+}
+
+Backend CudaDenseBackend(const Ranks& ranks, const GemmKind& gemm) {
+  const Format& format = gemm.format;
+  if (IsWeightOnly(format)) return Backend::kWeightOnly;
+  if (format.scaling == Scaling::kNone) return Backend::kCublas;
+  if (format.scaling != Scaling::kBlock) return Backend::kCutlass;
+  return ranks.deployment.force_triton && !gemm.is_batched
              ? Backend::kTritonBlockFp8
-             : kBlas;
-}
-
-Backend RocmExpertBackend(const GemmKind& gemm) {
-  if (gemm.lacks_instructions) return Backend::kWeightOnlyMoe;
-  if (gemm.aiter && !gemm.has_shrunk_blocks) return Backend::kAiterMoe;
-  return gemm.format.weight == StoredType::kMxfp4 ? Backend::kTritonMxfp4Moe
-                                                  : Backend::kTritonMoe;
-}
-
-Backend CudaExpertBackend(const GemmKind& gemm) {
-  return IsWeightOnly(gemm.format) ? Backend::kWeightOnlyMoe
-                                   : Backend::kTritonMoe;
+             : Backend::kDeepGemm;
 }
 
 }  // namespace
@@ -42,20 +34,15 @@ Backend CudaExpertBackend(const GemmKind& gemm) {
 EngineRules CommonRules() {
   EngineRules rules;
   rules.layout.always_cut_tower = {kAlwaysCutTower};
-  rules.layout.cut_tower_warning =
-      "vLLM refuses that, so only a text-only checkpoint will load.";
 
   WeightRules& weights = rules.weights;
   weights.vocabulary_multiple = 64;  // DEFAULT_VOCAB_PADDING_SIZE.
   weights.least_expert_block = 32;  // The least that the experts' kernels take.
-  weights.shrunk_blocks_warning =
-      "That needs a recent engine (vLLM 0.35.0 and SGLang 1.0.1 do it) and the "
-      "Triton MoE kernel.";
-  weights.mxfp4_multiple = Mxfp4Multiple;
+  weights.shrinks_blocks = false;
+  weights.fp8_at_load = "fp8";
 
   PlatformRules& rocm = rules.rocm;
-  rocm.dense_backend = DenseBackend<Backend::kHipblaslt>;
-  rocm.expert_backend = RocmExpertBackend;
+  rocm.library_bytes = RocmLibraryBytes;
   rocm.assumption_without_aiter =
       "aiter is off, as in the engine's source. AMD's guide and SGLang's ROCm "
       "image turn it on; if yours does, plan with aiter.";
@@ -65,35 +52,91 @@ EngineRules CommonRules() {
 
   PlatformRules& cuda = rules.cuda;
   cuda.runs_aiter = {"is set, but aiter runs only on AMD's GPUs"};
-  cuda.dense_backend = DenseBackend<Backend::kCublas>;
-  cuda.expert_backend = CudaExpertBackend;
+  cuda.dense_backend = CudaDenseBackend;
+  cuda.narrow_router = {kNarrowRouterOnCuda};
+  cuda.library_bytes = CudaLibraryBytes;
   cuda.assumption_without_aiter =
-      "Kernels are chosen by the engine's rules for ROCm. On NVIDIA it may "
-      "prefer DeepGEMM, CUTLASS or Marlin, which read no config.";
-  cuda.export_warning_without_aiter =
-      "On NVIDIA the engine may prefer DeepGEMM or CUTLASS, which read no "
-      "file.";
-
-  // Our own choice, which leaves room for activations. The flags always pass
-  // it.
-  rules.launch.memory_utilization = 0.9;
+      "FlashInfer and DeepGEMM can run, as in the engine's own image. Without "
+      "nvcc or their prebuilt kernels, the engine may fall back on Triton.";
   return rules;
 }
 
-void AddCommonFlags(const LaunchNeeds& needs, LaunchCommand& command) {
-  const Model& model = needs.model;
-  const Deployment& deployment = needs.deployment;
-  if (deployment.HasFp8Cache(model)) {
-    command.Add("--kv-cache-dtype", "fp8_e4m3");
-  } else if (model.prefers_fp8_cache) {
-    command.Add("--kv-cache-dtype",
-                model.dtype == StoredType::kFp16 ? "float16" : "bfloat16");
+double SumOverMatrices(const Ranks& ranks, const Layers& held,
+                       double (*bytes_of)(const Ranks& ranks,
+                                          const Matrix& matrix)) {
+  double total = 0;
+  for (const Matrix& matrix : ranks.model.matrices) {
+    const double bytes = bytes_of(ranks, matrix);
+    if (bytes == 0) continue;
+    total += bytes * Real(CountOf(matrix.layers & held) *
+                          (IsRouted(matrix.role) ? ranks.ExpertsOn(0) : 1));
   }
-  if (model.quantized_at_load) command.Add("--quantization", "fp8");
-  if (!deployment.layout.layer_partition.empty()) {
-    command.environment.push_back(
-        absl::StrCat(deployment.engine->launch.partition_variable, "=",
-                     absl::StrJoin(deployment.layout.layer_partition, ",")));
+  return total;
+}
+
+double MarlinScaleBytes(const Ranks& ranks, const Format& format, int64_t n,
+                        int64_t k) {
+  if (ranks.arch != Arch::kSm80 || format.scaling != Scaling::kBlock) return 0;
+  return 2 * Real(n * CeilDiv(k, format.block_k));
+}
+
+Backend RocmDenseBackend(const GemmKind& gemm) {
+  const Format& format = gemm.format;
+  if (IsWeightOnly(format)) return Backend::kWeightOnly;
+  if (format.weight == StoredType::kInt8) return Backend::kTritonInt8;
+  // The block-FP8 kernel takes no batch.
+  return format.scaling == Scaling::kBlock && !gemm.is_batched
+             ? Backend::kTritonBlockFp8
+             : Backend::kHipblaslt;
+}
+
+Backend RocmExpertBackend(const Ranks& ranks, const GemmKind& gemm) {
+  if (gemm.lacks_instructions) return Backend::kWeightOnlyMoe;
+  const StoredType type = gemm.format.weight;
+  if (ranks.aiter_moe && HasAiterKernels(ranks.arch) &&
+      !gemm.has_shrunk_blocks && !IsInteger(InfoOf(type).element)) {
+    return Backend::kAiterMoe;
+  }
+  return type == StoredType::kMxfp4 ? Backend::kTritonMxfp4Moe
+                                    : Backend::kTritonMoe;
+}
+
+void AddCommonFlags(const Ranks& ranks, const char* fp8_name,
+                    bool is_fp8_unasked, Flags& flags,
+                    std::vector<std::string>& environment) {
+  const Model& model = ranks.model;
+  const LaunchRules& launch = ranks.engine.launch;
+  // A compressed cache has one format, whatever the flag says.
+  if (!HasMixer(model, Mixer::Kind::kCompressed)) {
+    const bool is_preferred = model.checkpoint.prefers_fp8_cache;
+    if (ranks.deployment.fp8_cache.value_or(is_preferred)) {
+      flags.Add("--kv-cache-dtype", fp8_name);
+    } else if (ranks.deployment.fp8_cache && (is_preferred || is_fp8_unasked)) {
+      flags.Add("--kv-cache-dtype",
+                model.dtype == StoredType::kFp16 ? "float16" : "bfloat16");
+    }
+  }
+  if (const absl::string_view scheme = ranks.engine.SchemeAtLoad(model);
+      !scheme.empty()) {
+    flags.Add("--quantization", scheme);
+  }
+  if (ranks.deployment.force_triton) {
+    if (AnyMatrix(model, [](const Matrix& matrix) {
+          return IsRouted(matrix.role) && !IsWeightOnly(matrix.format);
+        })) {
+      flags.Add(launch.triton_experts_flag, "triton");
+    }
+    if (AnyMatrix(model, [](const Matrix& matrix) {
+          return !IsRouted(matrix.role) &&
+                 matrix.format.scaling == Scaling::kBlock;
+        })) {
+      flags.Add(launch.triton_dense_flag, "triton");
+    }
+  }
+  if (!ranks.layout.layer_partition.empty()) {
+    environment.push_back(
+        absl::StrCat(launch.partition_variable, "=",
+                     absl::StrJoin(ranks.layout.layer_partition, ",")));
   }
 }
 

@@ -6,11 +6,14 @@
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
+#include "server/llm/engine/ranks.h"
 
 namespace tileplan::llm {
 namespace {
 
 constexpr int64_t kMaxMxfp4Alignment = 1024;
+constexpr int64_t kMaxSequences = 1 << 16;
+constexpr int64_t kMaxBatchedTokens = 1 << 20;
 constexpr int64_t kMaxFigure = int64_t{1} << 50;
 
 absl::Status CheckAble(absl::string_view field, bool is_asked,
@@ -49,6 +52,8 @@ absl::Status CheckLayout(const Model& model, const Deployment& deployment) {
       CheckInRange("data_parallel", layout.data_parallel, 1, kMaxGpus));
   TILEPLAN_RETURN_IF_ERROR(CheckInRange(
       "expert_parallel_size", layout.expert_parallel_size, 0, kMaxGpus));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("gpus_per_node", deployment.gpus_per_node, 1, kMaxGpus));
   if (layout.GpuCount() > kMaxGpus) {
     return FieldError(Reason::kLimitExceeded, "",
                       absl::StrFormat("takes %d GPUs; plan at most %d",
@@ -64,29 +69,52 @@ absl::Status CheckLayout(const Model& model, const Deployment& deployment) {
   return CheckPartition(model, layout);
 }
 
+absl::Status CheckLimits(const Deployment& deployment) {
+  const double share = deployment.memory_utilization.value_or(1);
+  if (!(share > 0 && share <= 1)) {
+    return InvalidField(
+        "memory_utilization",
+        absl::StrCat("is ", share, "; set it above 0, and to at most 1"));
+  }
+  TILEPLAN_RETURN_IF_ERROR(CheckInRange(
+      "reserved_bytes", deployment.reserved_bytes.value_or(0), 0, kMaxFigure));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("max_sequence_tokens",
+                   deployment.max_sequence_tokens.value_or(1), 1, kMaxFigure));
+  const int64_t sequences = deployment.max_sequences.value_or(1);
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("max_sequences", sequences, 1, kMaxSequences));
+  const int64_t tokens =
+      deployment.max_batched_tokens.value_or(kMaxBatchedTokens);
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("max_batched_tokens", tokens, 1, kMaxBatchedTokens));
+  if (tokens >= sequences) return absl::OkStatus();
+  return InvalidField(
+      "max_batched_tokens",
+      absl::StrFormat("is %d, but a step has a token for each sequence; set it "
+                      "to at least max_sequences (%d)",
+                      tokens, sequences));
+}
+
 }  // namespace
 
 absl::Status CheckDeployment(const Model& model, const Deployment& deployment) {
   TILEPLAN_RETURN_IF_ERROR(CheckLayout(model, deployment));
   TILEPLAN_RETURN_IF_ERROR(
       CheckAble("aiter", deployment.aiter, deployment.Platform().runs_aiter));
-  if (deployment.aiter_moe && !deployment.aiter) {
+  const Ranks ranks(model, deployment);
+  if (deployment.aiter_moe == true && !ranks.aiter) {
     return InvalidField("aiter_moe", "is set, which needs aiter to be set too");
   }
-  TILEPLAN_RETURN_IF_ERROR(CheckAble(
-      "fuse_shared_expert", model.routing.fused && !deployment.aiter_moe,
-      deployment.engine->layout.fuses_without_aiter));
-  const double share = deployment.MemoryUtilization();
-  if (!(share > 0 && share <= 1)) {
-    return InvalidField(
-        "memory_utilization",
-        absl::StrCat("is ", share, "; set it above 0, and to at most 1"));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckAble("fuse_shared_expert", model.routing.fused && !ranks.aiter_moe,
+                deployment.engine->layout.fuses_without_aiter));
+  if (deployment.force_triton && !InfoOf(deployment.device.arch).is_nvidia) {
+    return InvalidField("force_triton",
+                        "is only for NVIDIA's GPUs; on AMD's, the engine runs "
+                        "Triton unless aiter is on");
   }
-  TILEPLAN_RETURN_IF_ERROR(
-      CheckInRange("reserved_bytes", deployment.reserved_bytes, 0, kMaxFigure));
-  TILEPLAN_RETURN_IF_ERROR(
-      CheckInRange("max_sequence_tokens",
-                   deployment.max_sequence_tokens.value_or(1), 1, kMaxFigure));
+  TILEPLAN_RETURN_IF_ERROR(CheckLimits(deployment));
   const int64_t alignment = deployment.mxfp4_alignment.value_or(kMxBlock);
   if (alignment < 1 || alignment > kMaxMxfp4Alignment ||
       !Divides(kMxBlock, alignment)) {

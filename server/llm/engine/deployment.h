@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "server/hardware/device.h"
@@ -17,28 +18,22 @@ namespace tileplan::llm {
 struct Deployment {
   const PlatformRules& Platform() const { return engine->On(device.arch); }
 
-  double MemoryUtilization() const {
-    return memory_utilization.value_or(engine->launch.memory_utilization);
-  }
-
-  int64_t Mxfp4Multiple(const Model& model) const {
-    return mxfp4_alignment.value_or(
-        engine->weights.mxfp4_multiple(model.activation, device.arch));
-  }
-
-  bool HasFp8Cache(const Model& model) const {
-    return fp8_cache.value_or(model.prefers_fp8_cache);
-  }
-
   Device device;
   const EngineRules* engine = nullptr;  // Required.
+  std::string
+      engine_version;  // As the user gave it. `engine` may be another's.
   Layout layout;
-  bool aiter = false;
-  bool aiter_moe = false;         // Only with `aiter`.
-  std::optional<bool> fp8_cache;  // Unset follows the checkpoint.
+  int64_t gpus_per_node = 8;  // As on every MI300X and H100 board.
+  bool aiter = false;         // As asked. Ranks says whether it is on.
+  std::optional<bool> aiter_moe;
+  bool force_triton = false;
+  std::optional<bool>
+      fp8_cache;  // Unset follows the checkpoint and the engine.
   std::optional<double> memory_utilization;
-  int64_t reserved_bytes = 0;
+  std::optional<int64_t> reserved_bytes;  // Unset means that it is estimated.
   std::optional<int64_t> max_sequence_tokens;
+  std::optional<int64_t> max_sequences;
+  std::optional<int64_t> max_batched_tokens;
   std::optional<int64_t> mxfp4_alignment;
 };
 

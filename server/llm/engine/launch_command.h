@@ -1,34 +1,32 @@
-// A command that starts an engine, and what its flags are made from.
+// A command that starts an engine.
 
 #ifndef TILEPLAN_SERVER_LLM_ENGINE_LAUNCH_COMMAND_H_
 #define TILEPLAN_SERVER_LLM_ENGINE_LAUNCH_COMMAND_H_
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/llm/model/model.h"
 
 namespace tileplan::llm {
 
-struct Deployment;
-
-struct LaunchCommand {
-  void Add(const char* flag, const absl::AlphaNum& value) {
-    flags.emplace_back(flag);
-    flags.emplace_back(value.Piece());
+struct Flags {
+  void Add(absl::string_view flag) { words.emplace_back(flag); }
+  void Add(absl::string_view flag, const absl::AlphaNum& value) {
+    Add(flag);
+    words.emplace_back(value.Piece());
   }
 
-  std::vector<std::string> environment;  // "NAME=value".
-  std::vector<std::string> flags;        // One word each.
+  std::vector<std::string> words;
 };
 
-struct LaunchNeeds {
-  const Model& model;
-  const Deployment& deployment;
-  int64_t expert_part_count = 1;
-  bool keeps_tower_whole = false;
+// Stands for the address of a server's first node.
+inline constexpr char kHeadNodeAddress[] = "$HEAD_NODE_ADDRESS";
+
+struct LaunchCommand {
+  std::vector<std::string> environment;  // "NAME=value", for every node.
+  std::vector<Flags> nodes;              // At least the first.
+  bool has_every_node = true;
 };
 
 }  // namespace tileplan::llm

@@ -26,6 +26,10 @@ struct Layout {
   int64_t ReplicaCount() const {
     return data_parallel_attention ? 1 : data_parallel;
   }
+  // Within one replica.
+  int64_t AttentionGroupCount() const {
+    return data_parallel_attention ? data_parallel : 1;
+  }
   int64_t GpuCount() const {
     return tensor_parallel * pipeline_parallel * ReplicaCount();
   }

@@ -6,16 +6,25 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "server/hardware/architecture.h"
 #include "server/llm/engine/backend.h"
 #include "server/llm/engine/launch_command.h"
+#include "server/llm/engine/settings.h"
+#include "server/llm/engine/traits.h"
 #include "server/llm/model/model.h"
 
 namespace tileplan::llm {
+
+struct EngineRules;
+struct Ranks;
+struct Stage;
 
 // Only export/ and the conversion of a request may ask for this.
 enum class Engine : uint8_t { kVllm, kSglang };
@@ -50,19 +59,93 @@ struct LayoutRules {
   ModelTypes sequence_parallel;
   ModelTypes never_split_attention;
   ModelTypes always_cut_tower;  // The others can keep a vision tower whole.
-  absl::string_view cut_tower_warning;  // For when its heads do not divide.
+  // With attention and the experts both spread over every rank of several
+  // nodes, these cut nothing else, and send tokens only to their experts.
+  ModelTypes wide_experts;
+  bool replicas_span_nodes = false;  // Else each node's are a server apart.
+  bool stages_straddle_nodes = false;
+  bool pipelines_mtp = false;
+  bool (*pipelines)(const Model& model) = nullptr;  // Null if all models do.
+};
+
+// What an engine's classes hold that the model does not call for.
+struct HoldingRules {
+  ModelTypes embedding_on_every_stage;
+  ModelTypes head_on_every_stage;
+  ModelTypes whole_embedding;  // Not cut by tensor parallelism.
+  ModelTypes whole_tower;
+  ModelTypes no_tower;  // Unless the engine is asked to take images.
+  ModelTypes tower_on_every_stage;
+};
+
+struct ExpertMultiples {
+  int64_t input = 1;
+  int64_t width = 1;
+  int64_t unpadded_width =
+      1;  // It refuses a width that is no multiple of this.
 };
 
 struct WeightRules {
   int64_t vocabulary_multiple = 1;
   // The experts' scale block or group shrinks to fit a rank's shape, to this.
   int64_t least_expert_block = 1;
+  bool shrinks_blocks = true;             // Else only groups shrink.
   bool shrinks_both_block_sides = false;  // Else only the side that is cut.
-  absl::string_view shrunk_blocks_warning;
   // What the sides of MXFP4 experts are rounded up to.
-  int64_t (*mxfp4_multiple)(Activation activation, Arch arch) = nullptr;
+  ExpertMultiples (*mxfp4_multiples)(const Ranks& ranks) = nullptr;
   // The same for the width of 16-bit experts on aiter. Null if there is none.
   int64_t (*aiter_width_multiple)(int64_t width) = nullptr;
+  // What a weight becomes as it is loaded. Null if it stays as it is.
+  Format (*loaded_format)(const Ranks& ranks, const Matrix& matrix) = nullptr;
+  // The value of --quantization that makes this of a 16-bit checkpoint.
+  absl::string_view fp8_at_load;
+  absl::string_view block_fp8_at_load;
+  absl::string_view dense_mxfp4_at_load;
+};
+
+// Why the engine cannot run a model on some GPU, whatever the layout.
+struct Refusal {
+  enum class Cause : uint8_t { kFormat, kAttention, kModelType };
+
+  Cause cause = Cause::kFormat;
+  absl::string_view reason;  // Reads on from the engine's name.
+};
+
+struct SupportRules {
+  std::optional<Refusal> (*refusal)(const Ranks& ranks) = nullptr;
+  bool (*needs_aiter)(const Model& model, const EngineRules& engine,
+                      Arch arch) = nullptr;
+  ModelTypes unknown_types;
+  // The longest sequence that it takes, and the one that it takes unasked.
+  int64_t (*longest_tokens)(const Positions& positions) = nullptr;
+  int64_t (*usual_tokens)(const Positions& positions) = nullptr;
+};
+
+struct MemoryRules {
+  StepLimits (*step_limits)(const Ranks& ranks,
+                            const Settings& settings) = nullptr;
+  // Of a GPU's memory, for the weights, the cache and what `reserve` gives.
+  double (*share)(const Ranks& ranks, const Settings& settings) = nullptr;
+  // Taken from that share for the features of images. Null if nothing is.
+  int64_t (*image_cache_bytes)(const Model& model) = nullptr;
+  // Tensors that loading leaves on a rank, beside the parameters.
+  int64_t (*buffer_bytes)(const Ranks& ranks, const Stage& stage,
+                          const StepLimits& limits) = nullptr;
+  // The part of an overhead that comes out of the share.
+  Overhead (*reserve)(const Ranks& ranks, const Settings& settings,
+                      const Overhead& overhead) = nullptr;
+  // What the engine may keep back beyond that, though no log shows it. May be
+  // null.
+  int64_t (*doubtful_bytes)(const Ranks& ranks, const Settings& settings,
+                            const Overhead& overhead) = nullptr;
+  // Settings that leave more to the cache, for when the defaults fail. They
+  // keep whatever the user gave.
+  Settings (*frugal_settings)(const Ranks& ranks, Settings settings) = nullptr;
+  // Of a GPU's memory, what a launch keeps in hand for the estimate's error.
+  double least_margin_share = 0;
+  CacheFormat (*cache_format)(const Ranks& ranks) = nullptr;
+  std::unique_ptr<CachePlanner> (*new_cache_planner)(const Ranks& ranks) =
+      nullptr;
 };
 
 // Lengthens rows that are a multiple of `multiple_bytes`, so that they fall on
@@ -80,24 +163,32 @@ struct GemmKind {
   bool lacks_instructions = false;  // So its activations are wider than asked.
   bool is_batched = false;
   bool has_shrunk_blocks = false;
-  bool aiter = false;  // Whether it is switched on for this kind of GEMM.
 };
 
 // The engine's build for one vendor's GPUs.
 struct PlatformRules {
   Ability runs_aiter;
-  Backend (*dense_backend)(const GemmKind& gemm) = nullptr;
-  Backend (*expert_backend)(const GemmKind& gemm) = nullptr;
+  Backend (*dense_backend)(const Ranks& ranks, const GemmKind& gemm) = nullptr;
+  Backend (*expert_backend)(const Ranks& ranks, const GemmKind& gemm) = nullptr;
   RowPadding row_padding;
+  ModelTypes sequence_parallel_mlp;  // Under it, their dense MLP is whole too.
+  ModelTypes narrow_router;  // It stays in 16 bits, and is not widened to 32.
+  // What its libraries take, on one GPU and once ranks talk to each other.
+  int64_t (*library_bytes)(Arch arch, bool communicates) = nullptr;
   absl::string_view assumption_without_aiter;
   absl::string_view export_warning_without_aiter;
 };
 
 struct LaunchRules {
-  absl::string_view command;      // The model's name follows it.
-  double memory_utilization = 1;  // Unless the user gives one.
-  void (*add_flags)(const LaunchNeeds& needs, LaunchCommand& command) = nullptr;
-  absl::string_view partition_variable;  // Gives each stage's layers.
+  absl::string_view command;  // The model's name follows it.
+  // Fills in the environment, and returns the flags that all nodes share.
+  Flags (*shared_flags)(const Ranks& ranks, const Settings& settings,
+                        std::vector<std::string>& environment) = nullptr;
+  void (*add_node_flags)(const Ranks& ranks, int64_t node,
+                         Flags& flags) = nullptr;
+  absl::string_view partition_variable;   // Gives each stage's layers.
+  absl::string_view triton_experts_flag;  // Each takes the value "triton".
+  absl::string_view triton_dense_flag;
 };
 
 // Where the engine looks for the experts' configs.
@@ -113,17 +204,28 @@ struct EngineRules {
   // How a config gets to the backend, or why none does.
   std::string ConfigNote(const BackendInfo& backend) const;
 
+  std::string WhyNoConfig(const BackendInfo& backend) const;  // For kFixed.
+
+  // The value of --quantization that makes the planned scheme of the model's
+  // files. Empty if they need none, or if the engine cannot.
+  absl::string_view SchemeAtLoad(const Model& model) const;
+
   Engine engine = Engine::kVllm;
-  absl::string_view name;        // "vLLM".
-  absl::string_view package;     // "vllm".
-  absl::string_view release;     // "0.35.0".
-  absl::string_view assumption;  // For every plan, unless it is empty.
+  absl::string_view name;     // "vLLM".
+  absl::string_view package;  // "vllm".
+  absl::string_view release;  // "0.35.0".
+  SupportRules support;
   LayoutRules layout;
+  HoldingRules holdings;
   WeightRules weights;
+  MemoryRules memory;
   PlatformRules rocm;
   PlatformRules cuda;
   LaunchRules launch;
   FolderRules folder;
+  // What only the engine's own folder reads.
+  VllmTraits vllm;
+  SglangTraits sglang;
 };
 
 }  // namespace tileplan::llm

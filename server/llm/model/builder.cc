@@ -27,9 +27,15 @@ std::vector<std::string> Under(absl::string_view parent,
 ModelBuilder::ModelBuilder(ConfigReader config, const Defaults& defaults,
                            bool with_mtp)
     : config_(std::move(config)), defaults_(defaults), with_mtp_(with_mtp) {
-  model_.layer_count =
-      config_.Positive("num_hidden_layers", kMaxLayers, defaults.layer_count);
+  // Nemotron may give a list of its layers in place of their count.
+  const int64_t listed = std::ssize(config_.Texts("layers_block_type"));
+  model_.layer_count = config_.Positive(
+      "num_hidden_layers", kMaxLayers,
+      listed > 0 && listed <= kMaxLayers ? listed : defaults.layer_count);
   model_.hidden_size = config_.Width("hidden_size", defaults.hidden_size);
+  model_.positions =
+      ReadPositions(config_, {.count = defaults.position_count,
+                              .rotary_share = defaults.rotary_share});
 }
 
 Layers ModelBuilder::All() const {
@@ -118,7 +124,15 @@ Attention ModelBuilder::ReadAttention() const {
   }
   if (head_size == 0) head_size = CeilDiv(hidden_size(), heads.count);
   const bool bias = config_.Flag("attention_bias").value_or(false);
-  return {heads, kv_heads, head_size, /*qkv_bias=*/bias, /*output_bias=*/bias};
+  return {
+      .heads = heads,
+      .kv_heads = kv_heads,
+      .head_size = head_size,
+      .rotary_size = config_.Count(
+          "rotary_dim", static_cast<int64_t>(Real(head_size) *
+                                             model_.positions.rotary_share)),
+      .qkv_bias = bias,
+      .output_bias = bias};
 }
 
 absl::string_view ModelBuilder::ExpertCountKey() const {
@@ -174,6 +188,7 @@ void ModelBuilder::AddAttention(const Layers& layers,
   mixer.kind = attention.window.kind;
   mixer.span_tokens = attention.window.tokens;
   AddMixer(layers & attention.window.layers, mixer);
+  if (layers.any()) AddRotaryTable(attention.rotary_size);
   if (attention.qk_norm) {
     AddParameters(layers, 2 * attention.head_size);
   }
@@ -260,15 +275,17 @@ void ModelBuilder::AddMtpLayers() {
   AddNorms(added, 3);
 }
 
-void ModelBuilder::NoteWindow(absl::string_view key) {
-  model_.assumptions.push_back(absl::StrCat(
-      "Every layer is taken to cache the whole sequence. Those under ", key,
-      " need only their window, so the engine may hold more tokens."));
+void ModelBuilder::AddRotaryTable(int64_t size) {
+  const RotaryTable table = {model_.positions.TableRows(), size};
+  if (size > 0 && std::ranges::count(model_.rotary_tables, table) == 0) {
+    model_.rotary_tables.push_back(table);
+  }
 }
 
 Model ModelBuilder::Finish() && {
   const Extent vocabulary =
       ReadExtent(Extent::Kind::kVocabulary, "vocab_size", defaults_.vocab_size);
+  model_.vocab_size = vocabulary.count;
   const Layers last = LayerRange(model_.layer_count - 1, model_.layer_count);
   Matrix table = {.name = "embed_tokens",
                   .role = Role::kEmbedding,

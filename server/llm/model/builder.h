@@ -19,6 +19,8 @@ namespace tileplan::llm {
 
 // Values that a family's config class supplies when the file leaves them out.
 struct Defaults {
+  int64_t position_count = 0;
+  double rotary_share = 1;
   std::optional<int64_t> layer_count;
   std::optional<int64_t> hidden_size;
   std::optional<int64_t> head_count;
@@ -34,6 +36,7 @@ struct Attention {
   Extent heads;
   Extent kv_heads;
   int64_t head_size = 0;
+  int64_t rotary_size = 0;  // 0 if positions are not rotary.
   bool qkv_bias = false;
   bool output_bias = false;
   bool qk_norm = false;
@@ -110,8 +113,8 @@ class ModelBuilder {
   void AddExperts(const Layers& layers, const RoutedExperts& experts);
   // For a family whose MTP layer is one more decoder layer. Call it first.
   void AddMtpLayers();
-  // Says so if some layers attend to only part of the sequence.
-  void NoteWindow(absl::string_view key);
+  // Layers share one table if they would make the same.
+  void AddRotaryTable(int64_t size);
 
   // Adds the embedding, the last norm and lm_head.
   Model Finish() &&;

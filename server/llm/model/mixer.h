@@ -42,8 +42,9 @@ struct Mixer {
   Size kv_heads;         // Whose keys and values are cached. 0 if none are.
   int64_t key_size = 0;  // These two are of one head.
   int64_t value_size = 0;
-  int64_t span_tokens = 0;  // 0 if there is no limit, or the config gives none.
-  int64_t latent_size = 0;  // With its rotary part.
+  int64_t span_tokens = 0;         // 0 if there is no limit.
+  int64_t latent_size = 0;         // With its rotary part.
+  int64_t rotary_size = 0;         // That part.
   int64_t tokens_per_summary = 0;  // 0 if the layer keeps none.
   std::optional<Indexer> indexer;  // A sparse layer with none borrows one.
   std::optional<State> state;
@@ -51,13 +52,24 @@ struct Mixer {
 
 // What one layer keeps on one rank.
 struct LayerCache {
-  int64_t elements_per_token = 0;  // In the KV cache's type.
-  int64_t index_bytes_per_token = 0;
-  int64_t state_bytes_per_sequence = 0;
+  // A compressed layer keeps these for each token of its window, and again for
+  // each summary. Its indexer keeps summaries alone.
+  int64_t token_bytes = 0;
+  int64_t index_bytes = 0;
+  int64_t state_bytes = 0;  // For each sequence.
 };
 
-// On one of `ways` ranks. All zeros for kCompressed, whose cache is not known.
-LayerCache CacheOf(const Mixer& mixer, int64_t ways);
+// How an engine stores it.
+struct CacheFormat {
+  bool fp8 = false;
+  // FP8 latents come with their scales, and their rotary part in 16 bits.
+  bool scaled_latents = false;
+  bool fp4_index = false;
+  int64_t least_state_element_bytes = 2;
+};
+
+// On one of `ways` ranks.
+LayerCache CacheOf(const Mixer& mixer, int64_t ways, const CacheFormat& format);
 
 }  // namespace tileplan::llm
 

@@ -30,9 +30,30 @@ int64_t CountParameters(const Model& model) {
   return total;
 }
 
-bool IsCacheKnown(const Model& model) {
-  return std::ranges::count(model.mixers, Mixer::Kind::kCompressed,
-                            &Mixer::kind) == 0;
+bool HasMixer(const Model& model, Mixer::Kind kind) {
+  return std::ranges::count(model.mixers, kind, &Mixer::kind) > 0;
+}
+
+bool HasState(const Model& model) {
+  return std::ranges::any_of(
+      model.mixers, [](const Mixer& mixer) { return mixer.state.has_value(); });
+}
+
+bool HasLatents(const Model& model) {
+  return HasMixer(model, Mixer::Kind::kLatent) ||
+         HasMixer(model, Mixer::Kind::kSparse);
+}
+
+bool HasIndexer(const Model& model) {
+  return std::ranges::any_of(model.mixers, [](const Mixer& mixer) {
+    return mixer.indexer.has_value();
+  });
+}
+
+bool Stores(const Model& model, StoredType type) {
+  return std::ranges::any_of(model.matrices, [&](const Matrix& matrix) {
+    return matrix.format.weight == type;
+  });
 }
 
 }  // namespace tileplan::llm

@@ -9,7 +9,10 @@
 #include <vector>
 
 #include "server/llm/model/mixer.h"
+#include "server/llm/model/positions.h"
 #include "server/llm/model/size.h"
+#include "server/llm/model/tower.h"
+#include "server/llm/quant/checkpoint.h"
 #include "server/llm/quant/format.h"
 
 namespace tileplan::llm {
@@ -83,7 +86,9 @@ struct Model {
   int64_t layer_count = 0;
   int64_t mtp_layer_count = 0;  // Planned ones. They join the last stage.
   int64_t hidden_size = 0;
-  std::optional<int64_t> max_positions;
+  int64_t vocab_size = 0;
+  Positions positions;
+  std::vector<RotaryTable> rotary_tables;
   StoredType dtype = StoredType::kBf16;  // Of activations.
   Activation activation = Activation::kSilu;
   bool tied = false;  // Whether lm_head is the embedding.
@@ -93,10 +98,10 @@ struct Model {
   std::vector<Mixer> mixers;  // A layer has at most one.
   // What a checkpoint may call the list of layers.
   std::vector<std::string> layer_paths = {"model.layers."};
-  bool prefers_fp8_cache = false;
-  bool quantized_at_load = false;
-  bool has_vision_tower = false;
-  std::optional<int64_t> vision_head_count;
+  Checkpoint checkpoint;
+  bool is_multimodal = false;  // The language model is one part of its config.
+  std::optional<Tower> tower;
+  bool has_own_code = false;  // Its config points to Python files beside it.
   std::vector<std::string> assumptions;  // Made in reading it.
   // Of the text model as published: no padding and no MTP layer.
   int64_t parameter_count = 0;
@@ -107,7 +112,12 @@ Model WithWidth(Model model, const std::string& key, int64_t value);
 
 int64_t CountParameters(const Model& model);
 
-bool IsCacheKnown(const Model& model);
+bool HasMixer(const Model& model, Mixer::Kind kind);
+bool HasState(const Model& model);
+// Whether some layer's keys and values are one vector that the heads share.
+bool HasLatents(const Model& model);
+bool HasIndexer(const Model& model);
+bool Stores(const Model& model, StoredType type);
 
 }  // namespace tileplan::llm
 

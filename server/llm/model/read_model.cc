@@ -87,19 +87,6 @@ void ReadActivation(const ConfigReader& config, Model& model) {
                                               : Activation::kOther;
 }
 
-void ReadVisionTower(const ConfigReader& outer, Model& model) {
-  const std::optional<ConfigReader> tower = outer.Section("vision_config");
-  if (!tower) return;
-  model.has_vision_tower = true;
-  model.vision_head_count =
-      tower->Integer(tower->FirstOf({"num_attention_heads", "num_heads",
-                                     "vt_num_attention_heads"}),
-                     1, kMaxCount);
-  model.assumptions.emplace_back(
-      "Only the text model is planned. The vision tower is left out, and takes "
-      "memory too.");
-}
-
 // Leaves room for any padding, and for scales of 32 bits on every element.
 absl::Status CheckTotalSize(const Model& model) {
   constexpr double kMaxElements = 0x1p52;
@@ -118,7 +105,7 @@ absl::Status CheckTotalSize(const Model& model) {
     elements += Real(parameters.size.On(1)) * layers;
   }
   for (const Mixer& mixer : model.mixers) {
-    const auto [cached, index_bytes, state_bytes] = CacheOf(mixer, 1);
+    const auto [cached, index_bytes, state_bytes] = CacheOf(mixer, 1, {});
     elements += Real(cached + index_bytes + state_bytes) * layers;
   }
   if (elements <= kMaxElements) return absl::OkStatus();
@@ -129,24 +116,13 @@ absl::Status CheckTotalSize(const Model& model) {
                       elements));
 }
 
-absl::StatusOr<Quantization> ChooseQuantization(const ModelSource& source,
-                                                const Levels& levels,
-                                                Model& model,
-                                                WorkBudget& budget) {
+absl::StatusOr<Quantization> ReadStoredQuantization(const ModelSource& source,
+                                                    const Levels& levels,
+                                                    StoredType dtype,
+                                                    WorkBudget& budget) {
   const absl::string_view key =
       levels.outer.FirstOf({"compression_config", "quantization_config"});
   std::optional<ConfigReader> section = levels.With(key).Section(key);
-  if (source.quantization) {
-    model.quantized_at_load =
-        source.quantization == QuantizationOverride::kFp8 && !section &&
-        source.hf_quant_config_json.empty();
-    model.assumptions.emplace_back(
-        model.quantized_at_load
-            ? "The engine quantises the weights to FP8 as it loads them."
-            : "The quantisation is the request's, so the checkpoint must be "
-              "stored that way.");
-    return MakeQuantization(*source.quantization, model.dtype);
-  }
   // ModelOpt may leave only its name in the config.
   const bool defers =
       !section || (section->Text("quant_method") == "modelopt" &&
@@ -159,12 +135,44 @@ absl::StatusOr<Quantization> ChooseQuantization(const ModelSource& source,
   Quantization quantization;
   if (section) {
     TILEPLAN_ASSIGN_OR_RETURN(quantization,
-                              ReadQuantization(*section, model.dtype, budget));
+                              ReadQuantization(*section, dtype, budget));
   }
   if (levels.text.Text("expert_dtype") == "fp4") {
-    quantization.expert_format = Mxfp4(model.dtype);
+    quantization.expert_format = Mxfp4(dtype);
   }
+  TILEPLAN_RETURN_IF_ERROR(levels.outer.status());
+  TILEPLAN_RETURN_IF_ERROR(levels.text.status());
   return quantization;
+}
+
+absl::StatusOr<Quantization> ChooseQuantization(const ModelSource& source,
+                                                const Levels& levels,
+                                                const Model& model,
+                                                WorkBudget& budget) {
+  const StoredType dtype = model.dtype;
+  if (!source.quantization) {
+    return ReadStoredQuantization(source, levels, dtype, budget);
+  }
+  Quantization asked = MakeQuantization(*source.quantization, dtype,
+                                        model.routing.expert_count > 0);
+  // An override is also the way past a scheme that cannot be read.
+  const absl::StatusOr<Quantization> stored = ReadStoredQuantization(
+      source, {levels.outer.Apart(), levels.text.Apart()}, dtype, budget);
+  if (budget.exceeded()) return stored.status();
+  const auto is_stored = [&](const Quantization& other) {
+    return stored.ok() && stored->groups.empty() &&
+           stored->format == other.format &&
+           stored->expert_format == other.expert_format;
+  };
+  if (is_stored(asked)) {
+    asked.checkpoint = stored->checkpoint;
+  } else {
+    asked.checkpoint.source = is_stored({}) && stored->checkpoint.method.empty()
+                                  ? Checkpoint::Source::kUnquantized
+                                  : Checkpoint::Source::kOtherScheme;
+    asked.checkpoint.requested = source.quantization;
+  }
+  return asked;
 }
 
 // The shared experts become routed ones that every token picks.
@@ -205,11 +213,11 @@ absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
   model.tied = levels.With("tie_word_embeddings")
                    .Flag("tie_word_embeddings")
                    .value_or(family.defaults.tied);
-  model.max_positions =
-      levels.text.Integer("max_position_embeddings", 1, int64_t{1} << 40);
+  model.is_multimodal = outer.Has("text_config");
+  model.has_own_code = outer.Has("auto_map");
   ReadDtype(levels, model);
   ReadActivation(levels.text, model);
-  ReadVisionTower(outer, model);
+  model.tower = ReadTower(outer, model.hidden_size, model.assumptions);
   TILEPLAN_RETURN_IF_ERROR(outer.status());
   TILEPLAN_RETURN_IF_ERROR(CheckTotalSize(model));
   model.parameter_count = CountParameters(model);
@@ -222,10 +230,9 @@ absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
 
   TILEPLAN_ASSIGN_OR_RETURN(const Quantization quantization,
                             ChooseQuantization(source, levels, model, budget));
-  TILEPLAN_RETURN_IF_ERROR(outer.status());
-  model.prefers_fp8_cache = quantization.fp8_cache;
+  model.checkpoint = quantization.checkpoint;
   TILEPLAN_RETURN_IF_ERROR(
-      AssignFormats(quantization, outer.Has("text_config"), model, budget));
+      AssignFormats(quantization, model.is_multimodal, model, budget));
   if (source.fuse_shared_expert) {
     TILEPLAN_RETURN_IF_ERROR(FuseSharedExpert(model));
   }

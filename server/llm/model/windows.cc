@@ -4,28 +4,21 @@
 #include <string>
 #include <vector>
 
-namespace tileplan::llm {
+#include "server/llm/model/positions.h"
 
-int64_t ReadSpan(const ConfigReader& config, absl::string_view key,
-                 int64_t fallback) {
-  if (config.IsNull(key)) return 0;
-  const ConfigReader trial = config.Apart();
-  const int64_t tokens =
-      trial.Integer(key, 1, int64_t{1} << 40).value_or(fallback);
-  return trial.status().ok() ? tokens : 0;
-}
+namespace tileplan::llm {
 
 Window ReadWindow(const ConfigReader& config, Window usual,
                   absl::string_view key) {
-  Window window = {usual.kind, ReadSpan(config, key, usual.tokens),
-                   usual.layers};
-  const ConfigReader trial = config.Apart();
-  const std::vector<std::string> types = trial.Texts("layer_types");
-  if (trial.Has("layer_types")) window.layers.reset();
+  Window window = usual;
+  window.tokens = config.Integer(key, 0, kMaxPositions).value_or(usual.tokens);
+  if (window.tokens == 0 || config.IsNull(key)) return {};
+  const std::vector<std::string> types = config.Texts("layer_types");
+  if (config.Has("layer_types")) window.layers.reset();
   for (size_t i = 0; i < std::min(types.size(), window.layers.size()); ++i) {
     window.layers[i] = types[i] != "full_attention";
   }
-  return window.tokens > 0 && trial.status().ok() ? window : Window();
+  return window;
 }
 
 }  // namespace tileplan::llm

@@ -1,8 +1,5 @@
 // Which layers attend to only part of the sequence, as transformers reads a
 // config.
-//
-// A plan takes every layer to cache the whole sequence, and says so. A key that
-// cannot be read is therefore no error, and gives no window.
 
 #ifndef TILEPLAN_SERVER_LLM_MODEL_WINDOWS_H_
 #define TILEPLAN_SERVER_LLM_MODEL_WINDOWS_H_
@@ -21,12 +18,8 @@ struct Window {
   Layers layers;
 };
 
-// The positive integer at `key`, or 0 if there is something else, even null.
-int64_t ReadSpan(const ConfigReader& config, absl::string_view key,
-                 int64_t fallback = 0);
-
 // The layers are those that `layer_types` does not call full, or with no such
-// list, those of `usual`.
+// list, those of `usual`. A null or 0 at `key` means that there is no window.
 Window ReadWindow(const ConfigReader& config, Window usual,
                   absl::string_view key = "sliding_window");
 

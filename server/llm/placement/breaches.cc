@@ -65,6 +65,72 @@ class Checker {
     }
   }
 
+  void CheckSupport() {
+    const Model& model = ranks_.model;
+    const EngineRules& engine = ranks_.engine;
+    if (const std::optional<Refusal> refusal = engine.support.refusal(ranks_)) {
+      const bool is_format = refusal->cause == Refusal::Cause::kFormat;
+      Add({.rule = is_format ? Rule::kCheckpoint
+                   : refusal->cause == Refusal::Cause::kAttention
+                       ? Rule::kSparseAttention
+                       : Rule::kModelType,
+           .subject = is_format ? "quantization_config" : "model_type",
+           .engine_name = engine.name,
+           .reason = refusal->reason});
+    }
+    const int64_t longest = engine.support.longest_tokens(model.positions);
+    if (const int64_t tokens =
+            ranks_.deployment.max_sequence_tokens.value_or(1);
+        tokens > longest) {
+      Add({Rule::kSequenceLength, "max_sequence_tokens", tokens, longest});
+    }
+    if (model.tower && ranks_.TowerResists() &&
+        engine.layout.always_cut_tower.Has(model)) {
+      Add({Rule::kTowerHeads, "vision_config",
+           model.tower->head_count.value_or(1),
+           ranks_.WaysOf(Role::kAttention)});
+    }
+    if (ranks_.layout.pipeline_parallel == 1) return;
+    if (engine.layout.pipelines != nullptr && !engine.layout.pipelines(model)) {
+      Add({.rule = Rule::kPipelineModel,
+           .subject = "pipeline_parallel",
+           .engine_name = engine.name});
+    }
+    if (model.mtp_layer_count > 0 && !engine.layout.pipelines_mtp) {
+      Add({.rule = Rule::kPipelineMtp,
+           .subject = "pipeline_parallel",
+           .engine_name = engine.name});
+    }
+  }
+
+  // Ranks fill the nodes in order, and every node starts as many.
+  void CheckNodes() {
+    const Layout& layout = ranks_.layout;
+    const int64_t node_size = ranks_.deployment.gpus_per_node;
+    if (layout.GpuCount() <= node_size) return;
+    const auto nest = [](int64_t a, int64_t b) {
+      return Divides(a, b) || Divides(b, a);
+    };
+    const int64_t replica_size =
+        layout.tensor_parallel * layout.pipeline_parallel;
+    if (!Divides(node_size, layout.GpuCount())) {
+      Add({Rule::kWholeNodes, "gpus_per_node", layout.GpuCount(), node_size});
+    } else if (!nest(replica_size, node_size)) {
+      Add({.rule = Rule::kReplicaNodes,
+           .subject = "gpus_per_node",
+           .value = replica_size,
+           .divisor = node_size,
+           .reason = "replica"});
+    } else if (!ranks_.engine.layout.stages_straddle_nodes &&
+               !nest(layout.tensor_parallel, node_size)) {
+      Add({.rule = Rule::kReplicaNodes,
+           .subject = "gpus_per_node",
+           .value = layout.tensor_parallel,
+           .divisor = node_size,
+           .reason = "stage"});
+    }
+  }
+
   void CheckMatrix(const Matrix& matrix) {
     const int64_t ways = ranks_.WaysOf(matrix.role);
     if (ways == 0 || !CheckCounts(matrix, ways)) return;
@@ -141,9 +207,17 @@ class Checker {
   // w2 has both of the sizes that matter. The engine pads MXFP4 to fit.
   void CheckExperts(const Matrix& down, int64_t ways) {
     const Format& format = down.format;
-    if (format.block_k == 0 || format.weight == StoredType::kMxfp4) return;
+    if (format.weight == StoredType::kMxfp4) {
+      Require(Rule::kExpertQuantGroup, down, true, ways,
+              ranks_.engine.weights.mxfp4_multiples(ranks_).unpadded_width);
+      return;
+    }
+    if (format.block_k == 0) return;
+    const WeightRules& rules = ranks_.engine.weights;
     const int64_t least =
-        std::min(ranks_.engine.weights.least_expert_block, format.block_k);
+        format.scaling == Scaling::kBlock && !rules.shrinks_blocks
+            ? std::min(format.block_n, format.block_k)
+            : std::min(rules.least_expert_block, format.block_k);
     const int64_t input_size = down.n.On(ways);
     if (ExpertBlockInUse(format, down.k.On(ways), input_size) >= least) return;
     const bool width_at_fault =
@@ -208,7 +282,16 @@ absl::string_view RuleName(Rule rule) {
                                                  "EXPERT_PARALLEL_SIZE",
                                                  "NO_EXPERTS",
                                                  "ATTENTION_GROUPS",
-                                                 "PIPELINE_DEPTH"};
+                                                 "PIPELINE_DEPTH",
+                                                 "PIPELINE_MODEL",
+                                                 "PIPELINE_MTP",
+                                                 "TOWER_HEADS",
+                                                 "WHOLE_NODES",
+                                                 "REPLICA_NODES",
+                                                 "SEQUENCE_LENGTH",
+                                                 "CHECKPOINT",
+                                                 "SPARSE_ATTENTION",
+                                                 "MODEL_TYPE"};
   static_assert(HasRowForEach<Rule>(kNames));
   return kNames[static_cast<int>(rule)];
 }
@@ -217,6 +300,8 @@ std::vector<Breach> FindBreaches(const Ranks& ranks) {
   Checker checker(ranks);
   checker.CheckLayout();
   for (const Matrix& matrix : ranks.model.matrices) checker.CheckMatrix(matrix);
+  checker.CheckSupport();
+  checker.CheckNodes();
   return checker.Take();
 }
 
@@ -254,6 +339,38 @@ std::string Describe(const Breach& breach) {
       return absl::StrFormat(
           "pipeline_parallel is %d, but the model has only %d layers",
           breach.value, breach.divisor);
+    case Rule::kPipelineModel:
+      return absl::StrCat("pipeline_parallel is above 1, but ",
+                          breach.engine_name,
+                          " has no pipeline for this model");
+    case Rule::kPipelineMtp:
+      return absl::StrCat("pipeline_parallel is above 1, but ",
+                          breach.engine_name,
+                          " does not run mtp with a pipeline");
+    case Rule::kTowerHeads:
+      return absl::StrFormat(
+          "the vision tower has %d heads, which %d ranks cannot share evenly, "
+          "and the engine cannot keep it whole",
+          breach.value, breach.divisor);
+    case Rule::kWholeNodes:
+      return absl::StrFormat(
+          "the layout takes %d GPUs, which is not a whole number of nodes of "
+          "%d (gpus_per_node)",
+          breach.value, breach.divisor);
+    case Rule::kReplicaNodes:
+      return absl::StrFormat(
+          "a %s takes %d GPUs, which neither fill whole nodes of %d "
+          "(gpus_per_node) nor share one evenly",
+          breach.reason, breach.value, breach.divisor);
+    case Rule::kSequenceLength:
+      return absl::StrFormat(
+          "max_sequence_tokens is %d, but the engine takes no more than the "
+          "model's own %d",
+          breach.value, breach.divisor);
+    case Rule::kCheckpoint:
+    case Rule::kSparseAttention:
+    case Rule::kModelType:
+      return absl::StrCat(breach.engine_name, " ", breach.reason);
   }
   __builtin_unreachable();
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "server/llm/placement/ranks.h"
+#include "server/llm/engine/ranks.h"
 
 namespace tileplan::llm {
 
@@ -29,6 +29,15 @@ enum class Rule : uint8_t {
   kNoExperts,
   kAttentionGroups,
   kPipelineDepth,
+  kPipelineModel,
+  kPipelineMtp,
+  kTowerHeads,
+  kWholeNodes,
+  kReplicaNodes,
+  kSequenceLength,
+  kCheckpoint,
+  kSparseAttention,
+  kModelType,
 };
 
 // "KV_HEADS". The names are part of the API.
@@ -48,6 +57,7 @@ struct Breach {
   // A multiple for `extent`'s count that would keep the rule. 0 if none would.
   int64_t sufficient_multiple = 0;
   absl::string_view engine_name;  // Only if another engine would not mind.
+  absl::string_view reason;       // As in Refusal, or what straddles nodes.
 
   bool IsSameAs(const Breach& other) const {
     return rule == other.rule && subject == other.subject;
@@ -58,9 +68,12 @@ struct Breach {
 // exist, because some count does not divide.
 std::vector<Breach> FindBreaches(const Ranks& ranks);
 
+// Whether no layout could mend it.
+inline bool IsBeyondLayout(Rule rule) { return rule >= Rule::kSequenceLength; }
+
 // The work that one such search takes.
 inline int64_t BreachWork(const Model& model) {
-  return std::ssize(model.matrices);
+  return 2 * std::ssize(model.matrices);
 }
 
 // One sentence, with the numbers.

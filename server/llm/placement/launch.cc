@@ -1,15 +1,19 @@
 #include "server/llm/placement/launch.h"
 
+#include <algorithm>
+
 namespace tileplan::llm {
 
-LaunchCommand LaunchCommandOf(const Ranks& ranks) {
-  const Model& model = ranks.model;
-  const EngineRules& engine = ranks.engine;
+LaunchCommand LaunchCommandOf(const Ranks& ranks, const Settings& settings,
+                              int64_t most_nodes) {
+  const LaunchRules& rules = ranks.engine.launch;
   LaunchCommand command;
-  engine.launch.add_flags(
-      {model, ranks.deployment, ranks.expert_part_count,
-       ranks.TowerResists() && !engine.layout.always_cut_tower.Has(model)},
-      command);
+  const Flags shared = rules.shared_flags(ranks, settings, command.environment);
+  for (int64_t node = 0; node < std::min(ranks.NodeCount(), most_nodes);
+       ++node) {
+    rules.add_node_flags(ranks, node, command.nodes.emplace_back(shared));
+  }
+  command.has_every_node = ranks.NodeCount() <= most_nodes;
   return command;
 }
 

@@ -4,11 +4,13 @@
 #define TILEPLAN_SERVER_LLM_PLACEMENT_LAUNCH_H_
 
 #include "server/llm/engine/launch_command.h"
-#include "server/llm/placement/ranks.h"
+#include "server/llm/engine/ranks.h"
 
 namespace tileplan::llm {
 
-LaunchCommand LaunchCommandOf(const Ranks& ranks);
+// For the first `most_nodes` of a legal layout's nodes.
+LaunchCommand LaunchCommandOf(const Ranks& ranks, const Settings& settings,
+                              int64_t most_nodes = kMaxGpus);
 
 }  // namespace tileplan::llm
 

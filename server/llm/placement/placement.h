@@ -1,4 +1,4 @@
-// What the ranks of a legal layout hold, and how to start them.
+// What the ranks of a legal layout hold, and what may go wrong.
 
 #ifndef TILEPLAN_SERVER_LLM_PLACEMENT_PLACEMENT_H_
 #define TILEPLAN_SERVER_LLM_PLACEMENT_PLACEMENT_H_
@@ -8,9 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "server/base/work_budget.h"
-#include "server/llm/engine/launch_command.h"
+#include "server/llm/engine/ranks.h"
 #include "server/llm/placement/memory.h"
-#include "server/llm/placement/ranks.h"
 #include "server/llm/placement/weights.h"
 
 namespace tileplan::llm {
@@ -19,7 +18,6 @@ struct Placement {
   Ranks ranks;
   std::vector<Weight> weights;  // As WholeModelWeights gives them.
   Memory memory;
-  LaunchCommand launch;
   std::vector<std::string> warnings;
 };
 

@@ -10,6 +10,7 @@
 #include "server/base/error.h"
 #include "server/llm/config/config_reader.h"
 #include "server/llm/placement/memory.h"
+#include "server/llm/placement/other_ways.h"
 
 namespace tileplan::llm {
 namespace {
@@ -65,6 +66,18 @@ std::vector<Line> LinesFrom(const Model& model, const Deployment& deployment) {
   }
   std::vector<Line> lines = {ExpertLine(deployment),
                              TradeLine(layout, &Layout::pipeline_parallel)};
+  if (layout.data_parallel_attention && layout.expert_parallel) {
+    // The widest, in which only the experts are shared out.
+    lines.push_back(
+        {With(With(layout, &Layout::data_parallel, layout.tensor_parallel),
+              &Layout::expert_parallel_size, 0)});
+  }
+  if (layout.pipeline_parallel > 1) {
+    // The same GPUs with no pipeline.
+    const Layout flat = With(layout, &Layout::pipeline_parallel, 1);
+    lines.push_back({With(flat, &Layout::tensor_parallel,
+                          layout.tensor_parallel * layout.pipeline_parallel)});
+  }
   if (!layout.data_parallel_attention) {
     lines.push_back(TradeLine(layout, &Layout::data_parallel));
   }
@@ -240,6 +253,7 @@ absl::StatusOr<std::vector<Violation>> FindViolations(const Ranks& ranks,
   for (size_t i = 0; i < breaches.size(); ++i) {
     TILEPLAN_RETURN_IF_ERROR(finder.AddPadding(breaches[i], violations[i]));
     KeepTheBest(violations[i].ways_out);
+    AddOtherWays(ranks, breaches[i], violations[i].ways_out);
   }
   return violations;
 }

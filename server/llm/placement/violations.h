@@ -25,8 +25,9 @@ struct CheckpointPadding {
 };
 
 struct WayOut {
-  Layout layout;  // The deployment's own, if `padding` is set.
+  Layout layout;  // The deployment's own, if `padding` or `field` is set.
   std::optional<CheckpointPadding> padding;
+  absl::string_view field;   // Of the deployment, if that is what must change.
   bool legal = false;        // Whether it leaves no other rule broken.
   std::optional<bool> fits;  // Known only if it is legal.
   std::string description;

@@ -11,10 +11,6 @@
 namespace tileplan::llm {
 namespace {
 
-int64_t RoundUp(int64_t x, int64_t multiple) {
-  return CeilDiv(x, multiple) * multiple;
-}
-
 void RefineBlocks(const WeightRules& rules, int64_t width, int64_t input_size,
                   Weight& weight) {
   Format& format = weight.format;
@@ -31,6 +27,11 @@ void RefineBlocks(const WeightRules& rules, int64_t width, int64_t input_size,
   if (rules.shrinks_both_block_sides || !is_up) format.block_k = block;
 }
 
+bool RunsOnAiter(const Ranks& ranks, const Weight& experts) {
+  return ranks.deployment.Platform().expert_backend(ranks, {experts.format}) ==
+         Backend::kAiterMoe;
+}
+
 void ShapeExperts(const Ranks& ranks, Weight& weight) {
   const bool is_up = weight.role == Role::kExpertUp;
   const int64_t halves = is_up && ranks.model.routing.gated ? 2 : 1;
@@ -40,15 +41,25 @@ void ShapeExperts(const Ranks& ranks, Weight& weight) {
   const WeightRules& rules = ranks.engine.weights;
   RefineBlocks(rules, width, input_size, weight);
   if (weight.format.weight == StoredType::kMxfp4) {
-    const int64_t multiple = ranks.deployment.Mxfp4Multiple(ranks.model);
-    width = RoundUp(width, multiple);
-    input_size = RoundUp(input_size, multiple);
+    const ExpertMultiples multiples = Mxfp4Multiples(ranks);
+    width = RoundUp(width, multiples.width);
+    input_size = RoundUp(input_size, multiples.input);
   } else if (weight.format.scaling == Scaling::kNone &&
-             ranks.deployment.aiter_moe &&
+             RunsOnAiter(ranks, weight) &&
              rules.aiter_width_multiple != nullptr) {
     width = RoundUp(width, rules.aiter_width_multiple(width));
   }
   stacked = width * halves;
+}
+
+Format LoadedFormat(const Ranks& ranks, const Matrix& matrix) {
+  if (matrix.format.weight == StoredType::kFp32 &&
+      ranks.deployment.Platform().narrow_router.Has(ranks.model)) {
+    return Unquantized(ranks.model.dtype);
+  }
+  const auto loaded_format = ranks.engine.weights.loaded_format;
+  return loaded_format != nullptr ? loaded_format(ranks, matrix)
+                                  : matrix.format;
 }
 
 Weight Shard(const Matrix& matrix, const Ranks& ranks) {
@@ -61,7 +72,7 @@ Weight Shard(const Matrix& matrix, const Ranks& ranks) {
                    .k = k,
                    .unpadded_n = n,
                    .unpadded_k = k,
-                   .format = matrix.format,
+                   .format = LoadedFormat(ranks, matrix),
                    .bias = matrix.bias,
                    .group_count = matrix.groups.On(ways),
                    .absorbed_key_rows = matrix.absorbed_key_rows};
@@ -76,19 +87,20 @@ Weight Shard(const Matrix& matrix, const Ranks& ranks) {
   return weight;
 }
 
-bool HasPaddedRows(const Weight& weight, const Deployment& deployment) {
-  const RowPadding& padding = deployment.Platform().row_padding;
+bool HasPaddedRows(const Weight& weight, const Ranks& ranks) {
+  const RowPadding& padding = ranks.deployment.Platform().row_padding;
   if (padding.added_bytes == 0) return false;
   // aiter's kernels take a shuffled copy, which is contiguous.
-  const bool eligible =
-      IsRouted(weight.role)
-          ? weight.format.scaling == Scaling::kNone && !deployment.aiter_moe
-          : weight.format.weight == StoredType::kFp8;
+  const bool eligible = IsRouted(weight.role)
+                            ? weight.format.scaling == Scaling::kNone &&
+                                  !RunsOnAiter(ranks, weight)
+                            : weight.format.weight == StoredType::kFp8;
   return eligible && Divides(padding.multiple_bytes,
                              weight.k * Bits(weight.format.weight) / 8);
 }
 
-void CountBytes(const Deployment& deployment, Weight& weight) {
+void CountBytes(const Ranks& ranks, Weight& weight) {
+  const Deployment& deployment = ranks.deployment;
   const int64_t copies =
       weight.tied
           ? 0
@@ -109,7 +121,7 @@ void CountBytes(const Deployment& deployment, Weight& weight) {
                          weight.unpadded_n, weight.unpadded_k, weight.n,
                          weight.k, cause)});
   }
-  if (HasPaddedRows(weight, deployment)) {
+  if (HasPaddedRows(weight, ranks)) {
     const RowPadding& padding = deployment.Platform().row_padding;
     const int64_t bytes = copies * weight.n * padding.added_bytes;
     weight.bytes += bytes;
@@ -149,7 +161,7 @@ std::vector<Weight> WeightsOf(const Ranks& ranks, const Stage& stage,
     weight.tied = matrix.role == Role::kHead && model.tied && held[0];
     weights.push_back(std::move(weight));
   }
-  for (Weight& weight : weights) CountBytes(ranks.deployment, weight);
+  for (Weight& weight : weights) CountBytes(ranks, weight);
   return weights;
 }
 
@@ -157,6 +169,12 @@ std::vector<Weight> WholeModelWeights(const Ranks& ranks) {
   return WeightsOf(ranks,
                    {0, ranks.model.layer_count + ranks.model.mtp_layer_count},
                    ranks.ExpertsOn(0));
+}
+
+ExpertMultiples Mxfp4Multiples(const Ranks& ranks) {
+  if (const std::optional<int64_t> given = ranks.deployment.mxfp4_alignment)
+    return {*given, *given};
+  return ranks.engine.weights.mxfp4_multiples(ranks);
 }
 
 int64_t PaddedVocabSize(const EngineRules& engine, int64_t vocab_size) {

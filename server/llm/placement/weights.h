@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/llm/placement/ranks.h"
+#include "server/llm/engine/ranks.h"
 
 namespace tileplan::llm {
 
@@ -55,6 +55,8 @@ std::vector<Weight> WeightsOf(const Ranks& ranks, const Stage& stage,
 
 // Those of every stage at once, as the ranks with most experts hold them.
 std::vector<Weight> WholeModelWeights(const Ranks& ranks);
+
+ExpertMultiples Mxfp4Multiples(const Ranks& ranks);
 
 int64_t PaddedVocabSize(const EngineRules& engine, int64_t vocab_size);
 

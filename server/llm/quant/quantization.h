@@ -8,6 +8,7 @@
 
 #include "server/base/work_budget.h"
 #include "server/llm/config/config_reader.h"
+#include "server/llm/quant/checkpoint.h"
 #include "server/llm/quant/format.h"
 #include "server/llm/quant/module_list.h"
 
@@ -25,7 +26,7 @@ struct Quantization {
   std::optional<Format> expert_format;
   std::vector<Group> groups;
   std::optional<Format> format;
-  bool fp8_cache = false;
+  Checkpoint checkpoint;
 };
 
 }  // namespace tileplan::llm

@@ -38,6 +38,7 @@ absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
     RefuseWord(section, "quant_method", KnownMethods());
     return section.status();
   }
+  out.checkpoint.method = dialect->method;
   TILEPLAN_RETURN_IF_ERROR(dialect->read(section, dtype, out, budget));
   for (const char* key : {"modules_to_not_convert", "ignore", "ignored_layers",
                           "exclude_modules"}) {
@@ -47,19 +48,24 @@ absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
   return out;
 }
 
-Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype) {
+Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype,
+                              bool has_experts) {
   switch (choice) {
     case QuantizationOverride::kNone:
       return {};
     case QuantizationOverride::kFp8:
-      return {.format = Fp8(Scaling::kTensor)};
+      return {.format = Fp8(Scaling::kTensor), .checkpoint = {"fp8"}};
     case QuantizationOverride::kFp8Block:
-      return {.format = BlockFp8(kUsualBlock, kUsualBlock)};
+      return {.format = BlockFp8(kUsualBlock, kUsualBlock),
+              .checkpoint = {"fp8"}};
     case QuantizationOverride::kMxfp4:
+      if (!has_experts)
+        return {.format = Mxfp4(dtype), .checkpoint = {"compressed-tensors"}};
       return {.expert_format = Mxfp4(dtype)};
     case QuantizationOverride::kInt4:
       return {.format = Format{StoredType::kInt4, dtype, Scaling::kGroup, 0,
-                               kUsualBlock, /*zero_points=*/true}};
+                               kUsualBlock, /*zero_points=*/true},
+              .checkpoint = {"awq"}};
   }
   __builtin_unreachable();
 }

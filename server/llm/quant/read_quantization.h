@@ -3,21 +3,10 @@
 #ifndef TILEPLAN_SERVER_LLM_QUANT_READ_QUANTIZATION_H_
 #define TILEPLAN_SERVER_LLM_QUANT_READ_QUANTIZATION_H_
 
-#include <cstdint>
-
 #include "absl/status/statusor.h"
 #include "server/llm/quant/quantization.h"
 
 namespace tileplan::llm {
-
-// A format for the whole model, in place of what its files say.
-enum class QuantizationOverride : uint8_t {
-  kNone,
-  kFp8,
-  kFp8Block,
-  kMxfp4,
-  kInt4,
-};
 
 // `section` is a `quantization_config`, or the `quantization` of ModelOpt's own
 // file. `dtype` is the type of the model's activations.
@@ -25,7 +14,8 @@ absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
                                               StoredType dtype,
                                               WorkBudget& budget);
 
-Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype);
+Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype,
+                              bool has_experts);
 
 }  // namespace tileplan::llm
 

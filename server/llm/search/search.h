@@ -28,7 +28,6 @@ enum class LayoutOrder : uint8_t {
 struct SearchOptions {
   std::optional<int64_t> gpu_count;  // Unset means the fewest that fit.
   LayoutOrder order = LayoutOrder::kDecodeTime;
-  int64_t gpus_per_node = 8;  // As on every MI300X and H100 board.
   int64_t decode_token_count = 64;
   int64_t prefill_token_count = 4096;
 };
@@ -42,13 +41,14 @@ struct LegalLayout {
   std::optional<int64_t> total_kv_token_count;  // Of all data-parallel groups.
   StepCost decode;
   StepCost prefill;
+  Settings settings;
   LaunchCommand launch;
   std::vector<std::string> warnings;
 };
 
 struct RejectedLayout {
   Layout layout;
-  std::vector<Violation> violations;  // With no ways out.
+  std::vector<Violation> violations;  // With no ways out that are layouts.
 };
 
 struct Search {
@@ -58,6 +58,7 @@ struct Search {
   // The first few, from the most tensor parallelism down.
   std::vector<RejectedLayout> rejected;
   int64_t rejected_count = 0;
+  std::vector<std::string> warnings;  // Of the search as a whole.
   std::vector<std::string> assumptions;
 };
 

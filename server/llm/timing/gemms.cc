@@ -32,12 +32,10 @@ Gemm MakeGemm(const Ranks& ranks, const Weight& weight, Format format,
       format.activation == StoredType::kFp8 && !InfoOf(arch).has_fp8;
   if (lacks_instructions) format.activation = ranks.model.dtype;
   const bool is_routed = IsRouted(weight.role);
-  const GemmKind kind = {
-      .format = format,
-      .lacks_instructions = lacks_instructions,
-      .is_batched = shape.batch > 1,
-      .has_shrunk_blocks = weight.refined_blocks,
-      .aiter = is_routed ? deployment.aiter_moe : deployment.aiter};
+  const GemmKind kind = {.format = format,
+                         .lacks_instructions = lacks_instructions,
+                         .is_batched = shape.batch > 1,
+                         .has_shrunk_blocks = weight.refined_blocks};
   const PlatformRules& platform = deployment.Platform();
   return {.name = weight.name,
           .role = weight.role,
@@ -45,8 +43,8 @@ Gemm MakeGemm(const Ranks& ranks, const Weight& weight, Format format,
           .format = format,
           .bias = weight.bias,
           .layer_count = weight.layer_count,
-          .backend = &InfoOf(is_routed ? platform.expert_backend(kind)
-                                       : platform.dense_backend(kind))};
+          .backend = &InfoOf(is_routed ? platform.expert_backend(ranks, kind)
+                                       : platform.dense_backend(ranks, kind))};
 }
 
 Gemm MakeExperts(const Ranks& ranks, const Weight& up) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "server/gemm/problem.h"
-#include "server/llm/placement/ranks.h"
+#include "server/llm/engine/ranks.h"
 #include "server/llm/placement/weights.h"
 
 namespace tileplan::llm {

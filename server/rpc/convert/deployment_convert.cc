@@ -5,8 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
-#include "server/llm/engine/sglang/sglang.h"
-#include "server/llm/engine/vllm/vllm.h"
+#include "server/llm/engine/catalog/catalog.h"
 #include "server/llm/model/read_model.h"
 #include "server/rpc/convert/device_convert.h"
 #include "server/rpc/convert/enums.h"
@@ -52,13 +51,7 @@ absl::StatusOr<std::optional<bool>> ParseCacheType(const std::string& name,
 }  // namespace
 
 const llm::EngineRules& RulesOf(v1::Engine engine) {
-  switch (EnumFromProto<kEngines>(engine)) {
-    case llm::Engine::kVllm:
-      return llm::Vllm();
-    case llm::Engine::kSglang:
-      return llm::Sglang();
-  }
-  __builtin_unreachable();
+  return *llm::FindRelease(EnumFromProto<kEngines>(engine), "").value();
 }
 
 llm::Layout ParseLayout(const v1::Deployment& in) {
@@ -93,17 +86,24 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
   llm::Deployment& deployment = out.deployment;
   TILEPLAN_ASSIGN_WITHIN("device", deployment.device,
                          ResolveDevice(call, in.device()));
-  deployment.engine = &RulesOf(in.engine());
+  TILEPLAN_ASSIGN_WITHIN("engine_version", deployment.engine,
+                         llm::FindRelease(EnumFromProto<kEngines>(in.engine()),
+                                          in.engine_version()));
+  deployment.engine_version = in.engine_version();
+  if (in.gpus_per_node() != 0) deployment.gpus_per_node = in.gpus_per_node();
   deployment.layout = ParseLayout(in);
   deployment.aiter = in.aiter();
-  deployment.aiter_moe = in.has_aiter_moe() ? in.aiter_moe() : in.aiter();
+  if (in.has_aiter_moe()) deployment.aiter_moe = in.aiter_moe();
+  deployment.force_triton = in.force_triton();
   TILEPLAN_ASSIGN_OR_RETURN(
       deployment.fp8_cache,
       ParseCacheType(in.kv_cache_dtype(), InfoOf(out.model.dtype).element));
   if (in.has_memory_utilization()) {
     deployment.memory_utilization = in.memory_utilization();
   }
-  deployment.reserved_bytes = in.reserved_bytes();
+  deployment.reserved_bytes = UnlessZero(in.reserved_bytes());
+  deployment.max_sequences = UnlessZero(in.max_sequences());
+  deployment.max_batched_tokens = UnlessZero(in.max_batched_tokens());
   deployment.max_sequence_tokens = UnlessZero(in.max_sequence_tokens());
   deployment.mxfp4_alignment = UnlessZero(in.mxfp4_alignment());
   TILEPLAN_RETURN_IF_ERROR(llm::CheckDeployment(out.model, deployment));

@@ -6,6 +6,7 @@
 
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/kernel_convert.h"
+#include "server/rpc/convert/memory_convert.h"
 
 namespace tileplan {
 namespace {
@@ -41,6 +42,13 @@ constexpr std::pair<llm::Backend, v1::GemmBackend> kBackends[] = {
     {llm::Backend::kAiterMoe, v1::GEMM_BACKEND_AITER_MOE},
     {llm::Backend::kWeightOnly, v1::GEMM_BACKEND_WEIGHT_ONLY},
     {llm::Backend::kWeightOnlyMoe, v1::GEMM_BACKEND_WEIGHT_ONLY},
+    {llm::Backend::kTritonInt8, v1::GEMM_BACKEND_TRITON_INT8},
+    {llm::Backend::kCutlass, v1::GEMM_BACKEND_CUTLASS},
+    {llm::Backend::kCutlassMoe, v1::GEMM_BACKEND_CUTLASS},
+    {llm::Backend::kFlashInferMoe, v1::GEMM_BACKEND_FLASHINFER},
+    {llm::Backend::kFlashInferMxfp4Moe, v1::GEMM_BACKEND_FLASHINFER},
+    {llm::Backend::kDeepGemm, v1::GEMM_BACKEND_DEEP_GEMM},
+    {llm::Backend::kDeepGemmMoe, v1::GEMM_BACKEND_DEEP_GEMM},
 };
 
 constexpr std::pair<llm::Phase, v1::Phase> kPhases[] = {
@@ -126,32 +134,6 @@ void ToProto(const llm::PlannedGemm& planned, const llm::Deployment& deployment,
   }
 }
 
-void ToProto(const llm::RankMemory& group, v1::RankMemory& out) {
-  for (const int64_t rank : group.ranks) out.add_ranks(Int32(rank));
-  out.set_stage(Int32(group.stage_index));
-  out.set_first_layer(Int32(group.stage.first_layer));
-  out.set_layer_count(Int32(group.stage.layer_count));
-  out.set_expert_count(Int32(group.expert_count));
-  out.set_weight_bytes(group.weight_bytes);
-  out.set_padding_bytes(group.padding_bytes);
-  if (group.kv_bytes_per_token) {
-    out.set_kv_bytes_per_token(*group.kv_bytes_per_token);
-  }
-  out.set_state_bytes_per_sequence(group.state_bytes_per_sequence);
-  if (group.free_bytes) out.set_free_bytes(*group.free_bytes);
-  if (group.kv_token_count) out.set_kv_token_count(*group.kv_token_count);
-}
-
-void ToProto(const llm::Memory& memory, v1::ModelMemory& out) {
-  if (memory.fits) out.set_fits(*memory.fits);
-  if (memory.usable_bytes) out.set_usable_bytes(*memory.usable_bytes);
-  out.set_weight_bytes(memory.weight_bytes);
-  if (memory.kv_token_count) out.set_kv_token_count(*memory.kv_token_count);
-  for (const llm::RankMemory& group : memory.rank_groups) {
-    ToProto(group, *out.add_rank_groups());
-  }
-}
-
 void ToProto(const llm::StepCost& cost, v1::StepCost& out) {
   out.set_token_count(cost.token_count);
   if (cost.predicted_gemm_us)
@@ -166,6 +148,8 @@ void ToProto(const llm::Model& model, v1::ModelSummary& out) {
   out.set_layer_count(Int32(model.layer_count));
   out.set_hidden_size(model.hidden_size);
   out.set_parameter_count(model.parameter_count);
+  if (model.tower)
+    out.set_encoder_parameter_count(model.tower->ParameterCount());
   out.set_expert_count(Int32(model.routing.expert_count));
   out.set_experts_per_token(Int32(model.routing.experts_per_token));
   out.set_dtype(std::string(InfoOf(model.dtype).name));
@@ -192,6 +176,7 @@ void ToProto(const llm::Violation& violation, v1::Violation& out) {
     added.set_description(way.description);
     ToProto(way.layout, *added.mutable_layout());
     added.set_legal(way.legal);
+    added.set_field(std::string(way.field));
     if (way.fits) added.set_fits(*way.fits);
     if (!way.padding) continue;
     added.mutable_padding()->set_key(way.padding->key);
@@ -201,7 +186,10 @@ void ToProto(const llm::Violation& violation, v1::Violation& out) {
 }
 
 void ToProto(const llm::LaunchCommand& command, v1::Launch& out) {
-  Copy(command.flags, out.mutable_flags());
+  Copy(command.nodes[0].words, out.mutable_flags());
+  for (size_t i = 0; command.has_every_node && i < command.nodes.size(); ++i) {
+    Copy(command.nodes[i].words, out.add_nodes()->mutable_flags());
+  }
   Copy(command.environment, out.mutable_environment());
 }
 
@@ -209,6 +197,7 @@ void ToProto(const llm::Plan& plan, const llm::Deployment& deployment,
              v1::PlanModelResponse& out) {
   ToProto(deployment.layout, *out.mutable_layout());
   out.set_gpu_count(Int32(deployment.layout.GpuCount()));
+  out.set_engine_release(std::string(deployment.engine->release));
   Copy(plan.assumptions, out.mutable_assumptions());
   for (const llm::Violation& violation : plan.violations) {
     ToProto(violation, *out.add_violations());
@@ -221,7 +210,7 @@ void ToProto(const llm::Plan& plan, const llm::Deployment& deployment,
   for (const llm::PlannedGemm& gemm : plan.gemms) {
     ToProto(gemm, deployment, *out.add_gemms());
   }
-  ToProto(plan.memory, *out.mutable_memory());
+  ToProto(plan.memory, deployment.device, *out.mutable_memory());
   ToProto(plan.launch, *out.mutable_launch());
   Copy(plan.warnings, out.mutable_warnings());
 }
@@ -251,6 +240,7 @@ void ToProto(const llm::Search& search, v1::SearchLayoutsResponse& out) {
   out.set_ordering(search.ordering);
   out.set_rejected_count(Int32(search.rejected_count));
   out.set_gpu_count(Int32(search.gpu_count));
+  Copy(search.warnings, out.mutable_warnings());
   Copy(search.assumptions, out.mutable_assumptions());
 }
 

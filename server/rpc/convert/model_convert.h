@@ -9,6 +9,9 @@
 
 namespace tileplan {
 
+// The most that one node's flags take in a reply.
+inline constexpr int64_t kNodeLaunchBytes = 512;
+
 void ToProto(const llm::Model& model, v1::ModelSummary& out);
 void ToProto(const llm::Layout& layout, v1::ParallelLayout& out);
 void ToProto(const llm::Violation& violation, v1::Violation& out);

@@ -4,7 +4,6 @@
 #include "server/export/device_names.h"
 #include "server/export/export.h"
 #include "server/export/record.h"
-#include "server/llm/placement/launch.h"
 #include "server/rpc/build_info.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/device_convert.h"
@@ -51,7 +50,10 @@ absl::Status Handle(Call& call, const v1::ExportConfigsRequest& request,
       request.triton_version()};
   if (request.max_configs() != 0) options.max_configs = request.max_configs();
   TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
-      call.limits, MaxExportBytes(model, options), "send fewer device_names"));
+      call.limits,
+      MaxExportBytes(model, options) +
+          llm::Ranks(model, deployment).NodeCount() * kNodeLaunchBytes,
+      "send fewer device_names"));
   TILEPLAN_ASSIGN_OR_RETURN(exports::Export made,
                             exports::ExportConfigs(model, deployment, options,
                                                    call.model, call.budget));
@@ -59,8 +61,7 @@ absl::Status Handle(Call& call, const v1::ExportConfigsRequest& request,
       model, deployment, options, made,
       {kVersion, call.fingerprint, request.deployment().config_json()}));
   ToProto(made, response);
-  ToProto(llm::LaunchCommandOf({model, deployment}),
-          *response.mutable_launch());
+  ToProto(made.launch, *response.mutable_launch());
   ToProto(deployment.device, *response.mutable_device());
   return absl::OkStatus();
 }

@@ -1,3 +1,4 @@
+#include <string>
 #include <utility>
 
 #include "server/base/error.h"
@@ -13,7 +14,7 @@ namespace tileplan {
 namespace {
 
 constexpr int64_t kLastDefaultTokenCount = 16384;
-// A layout's figures, launch flags and every warning.
+// A layout's figures and its warnings.
 constexpr int64_t kLayoutBytes = 1536;
 
 constexpr std::pair<llm::LayoutOrder, v1::LayoutOrder> kOrders[] = {
@@ -33,15 +34,35 @@ int64_t MaxPlanBytes(const DeployedModel& deployed, int64_t token_count_count) {
   for (const llm::Matrix& matrix : deployed.model.matrices) {
     gemm_count += matrix.absorbed_key_rows > 0 ? 3 : 1;
   }
-  return kNotesBytes + deployed.deployment.layout.GpuCount() * kRankBytes +
+  const llm::Ranks ranks(deployed.model, deployed.deployment);
+  return kNotesBytes + ranks.layout.GpuCount() * kRankBytes +
+         ranks.NodeCount() * kNodeLaunchBytes +
          gemm_count * (kWeightBytes + token_count_count * kPickBytes);
 }
 
-int64_t ViolationCount(const llm::Search& search) {
-  int64_t count = 0;
+int64_t MaxSearchBytes(const llm::Search& search) {
+  int64_t bytes = 0;
+  for (const llm::LegalLayout& legal : search.layouts)
+    bytes += kLayoutBytes + kNodeLaunchBytes * std::ssize(legal.launch.nodes);
   for (const llm::RejectedLayout& rejected : search.rejected)
-    count += std::ssize(rejected.violations);
-  return count;
+    bytes += kLayoutBytes * std::ssize(rejected.violations);
+  return bytes;
+}
+
+// Either message may give it.
+absl::Status TakeNodeSize(const v1::SearchLayoutsRequest& request,
+                          llm::Deployment& deployment) {
+  const int32_t size = request.gpus_per_node();
+  if (size == 0) return absl::OkStatus();
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("gpus_per_node", size, 1, llm::kMaxGpus));
+  if (request.deployment().gpus_per_node() != 0 &&
+      size != deployment.gpus_per_node) {
+    return InvalidField("gpus_per_node",
+                        "differs from the deployment's; give only one of them");
+  }
+  deployment.gpus_per_node = size;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -80,25 +101,24 @@ absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
                         "gives a layout, which the search would ignore; leave "
                         "its parallel sizes unset, or call PlanModel");
   }
-  TILEPLAN_ASSIGN_WITHIN("deployment", const DeployedModel deployed,
+  TILEPLAN_ASSIGN_WITHIN("deployment", DeployedModel deployed,
                          ParseDeployment(call, request.deployment()));
+  TILEPLAN_RETURN_IF_ERROR(TakeNodeSize(request, deployed.deployment));
   const auto& [model, deployment] = deployed;
   const llm::SearchOptions usual;
-  const llm::SearchOptions options = {
-      UnlessZero(request.gpu_count()), EnumFromProto<kOrders>(request.order()),
-      UnlessZero(request.gpus_per_node()).value_or(usual.gpus_per_node),
-      UnlessZero(request.decode_token_count())
-          .value_or(usual.decode_token_count),
-      UnlessZero(request.prefill_token_count())
-          .value_or(usual.prefill_token_count)};
+  const llm::SearchOptions options = {UnlessZero(request.gpu_count()),
+                                      EnumFromProto<kOrders>(request.order()),
+                                      UnlessZero(request.decode_token_count())
+                                          .value_or(usual.decode_token_count),
+                                      UnlessZero(request.prefill_token_count())
+                                          .value_or(usual.prefill_token_count)};
   TILEPLAN_ASSIGN_OR_RETURN(
       const llm::Search search,
       llm::SearchLayouts(model, deployment, options, call.model, call.budget));
-  TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
-      call.limits,
-      (std::ssize(search.layouts) + ViolationCount(search)) * kLayoutBytes,
-      "search on fewer GPUs"));
+  TILEPLAN_RETURN_IF_ERROR(CheckReplySize(call.limits, MaxSearchBytes(search),
+                                          "search on fewer GPUs"));
   ToProto(search, response);
+  response.set_engine_release(std::string(deployment.engine->release));
   ToProto(model, *response.mutable_model());
   ToProto(deployment.device, *response.mutable_device());
   return absl::OkStatus();

@@ -1,14 +1,29 @@
 #ifndef TILEPLAN_SERVER_LLM_ENGINE_SGLANG_SGLANG_H_
 #define TILEPLAN_SERVER_LLM_ENGINE_SGLANG_SGLANG_H_
 
+#include <span>
+
 #include "server/llm/engine/rules.h"
 
 namespace tileplan::llm {
 
-// The release that plans are made for.
+// From the oldest to the newest.
+std::span<const EngineRules> SglangReleases();
+
+// The release that plans are made for, unless the user names another.
 const EngineRules& Sglang();
 
-void AddSglangFlags(const LaunchNeeds& needs, LaunchCommand& command);
+// Each file of this folder fills in its part of the rules.
+void AddSglangBackendRules(EngineRules& rules);
+void AddSglangLaunchRules(EngineRules& rules);
+void AddSglangMemoryRules(EngineRules& rules);
+void AddSglangSupportRules(EngineRules& rules);
+
+// It does on AMD's GPUs, whether or not aiter is switched on.
+bool AttendsWithAiter(const Ranks& ranks);
+
+// Whether it gives the cache FP8 where the user names no type.
+bool HasFp8CacheUnasked(const Ranks& ranks);
 
 }  // namespace tileplan::llm
 

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "server/llm/engine/common_rules.h"
 #include "server/llm/engine/vllm/vllm.h"
 
@@ -8,15 +10,22 @@ constexpr absl::string_view kSequenceParallel[] = {
     "deepseek_v2", "deepseek_v3", "deepseek_v32", "glm_moe_dsa",
     "kimi_k2",     "llama4_text", "nemotron_h"};
 
-// From aiter_moe_intermediate_alignment: the width of aiter's tiles.
-int64_t AiterWidthMultiple(int64_t width) { return width <= 192 ? 64 : 128; }
+constexpr absl::string_view kVllmEmbeddingEverywhere[] = {"gemma4_text",
+                                                          "mixtral"};
+constexpr absl::string_view kVllmHeadEverywhere[] = {"mixtral"};
+constexpr absl::string_view kSequenceParallelMlp[] = {"deepseek_v32",
+                                                      "glm_moe_dsa"};
 
-EngineRules Vllm0p35() {
+EngineRules Vllm0p24() {
   EngineRules rules = CommonRules();
   rules.engine = Engine::kVllm;
   rules.name = "vLLM";
   rules.package = "vllm";
-  rules.release = "0.35.0";
+  rules.release = "0.24.0";
+  AddVllmBackendRules(rules);
+  AddVllmLaunchRules(rules);
+  AddVllmMemoryRules(rules);
+  AddVllmSupportRules(rules);
 
   LayoutRules& layout = rules.layout;
   layout.sizes_expert_parallelism = {
@@ -31,26 +40,61 @@ EngineRules Vllm0p35() {
   layout.deals_experts_unevenly = true;
   layout.spares_last_stage = true;  // It has lm_head.
   layout.sequence_parallel = {kSequenceParallel};
+  layout.replicas_span_nodes = true;
+  layout.stages_straddle_nodes = true;
+  layout.pipelines_mtp = true;
 
-  rules.weights.shrinks_both_block_sides = true;
-  rules.weights.aiter_width_multiple = AiterWidthMultiple;
+  rules.holdings = {.embedding_on_every_stage = {kVllmEmbeddingEverywhere},
+                    .head_on_every_stage = {kVllmHeadEverywhere}};
+  rules.weights.block_fp8_at_load = "fp8_per_block";
   rules.rocm.row_padding = {.multiple_bytes = 512,
                             .added_bytes = 256,
                             .fp8_variable = "VLLM_ROCM_FP8_PADDING",
                             .experts_variable = "VLLM_ROCM_MOE_PADDING"};
-
-  rules.launch.command = "vllm serve";
-  rules.launch.add_flags = AddVllmFlags;
-  rules.launch.partition_variable = "VLLM_PP_LAYER_PARTITION";
   rules.folder = {.variable = "VLLM_TUNED_CONFIG_FOLDER"};
+  return rules;
+}
+
+EngineRules Vllm0p35() {
+  EngineRules rules = Vllm0p24();
+  rules.release = "0.35.0";
+  rules.cuda.sequence_parallel_mlp = {kSequenceParallelMlp};
+  rules.weights.shrinks_blocks = true;
+  rules.weights.dense_mxfp4_at_load = "mxfp4";
+  rules.weights.shrinks_both_block_sides = true;
+  rules.vllm = {.utilization = 1,
+                .measures_cache = true,
+                .rocm_headroom_bytes = 3 * kGiB,
+                .block_tokens = 64,
+                .largest_step_tokens = 16384,
+                .overlaps_steps = true,
+                .caches_state_prefixes = true,
+                .indexes_on_gfx950 = true,
+                .keeps_layer_indices = true,
+                .runs_on_transformers = true,
+                .needs_fp8_cache_named = false,
+                .reorders_groups = false,
+                .prefers_flashinfer = true,
+                .pads_silu_to_128 = true,
+                .hopper_mxfp4_width = 64};
+  return rules;
+}
+
+EngineRules Vllm0p36() {
+  EngineRules rules = Vllm0p35();
+  rules.release = "0.36.0";
+  rules.vllm.rocm_headroom_bytes = 2 * kGiB;
+  rules.vllm.keeps_layer_indices = false;
   return rules;
 }
 
 }  // namespace
 
-const EngineRules& Vllm() {
-  static const EngineRules kRules = Vllm0p35();
-  return kRules;
+std::span<const EngineRules> VllmReleases() {
+  static const std::array kReleases = {Vllm0p24(), Vllm0p35(), Vllm0p36()};
+  return kReleases;
 }
+
+const EngineRules& Vllm() { return VllmReleases()[1]; }
 
 }  // namespace tileplan::llm

@@ -45,7 +45,9 @@ void AddLatentAttention(ModelBuilder& builder) {
                          .heads = heads,
                          .key_size = plain + rotary,
                          .value_size = value,
-                         .latent_size = kv_rank + rotary});
+                         .latent_size = kv_rank + rotary,
+                         .rotary_size = rotary});
+  builder.AddRotaryTable(rotary);
 }
 
 Layers IndexedLayers(const ModelBuilder& builder) {
@@ -143,7 +145,7 @@ void DescribeDeepseekSparse(ModelBuilder& builder) {
   builder.AddParameters(layers, 2 * head_size);  // A LayerNorm.
   for (Mixer mixer : std::exchange(builder.model().mixers, {})) {
     mixer.kind = Mixer::Kind::kSparse;
-    mixer.span_tokens = ReadSpan(config, "index_topk");
+    mixer.span_tokens = config.Width("index_topk", 2048);
     builder.AddMixer(mixer.layers & ~layers, mixer);
     mixer.indexer = {heads, head_size, mixer.span_tokens};
     builder.AddMixer(mixer.layers & layers, mixer);

@@ -1,10 +1,14 @@
 // DeepSeek-V4: grouped output projections, and compressors that vary by layer.
 
+#include <algorithm>
+
 #include "server/base/arithmetic.h"
 #include "server/llm/model/families/families.h"
 
 namespace tileplan::llm {
 namespace {
+
+constexpr int64_t kMaxStreams = 64;  // Far beyond any model.
 
 void AddWeight(ModelBuilder& builder, const Layers& layers, Matrix matrix) {
   matrix.modules.push_back("attn." + matrix.name);
@@ -65,12 +69,17 @@ void AddCompressors(ModelBuilder& builder) {
   const int64_t head_size = config.Count("head_dim");
   add_16_bit(coarse, "compressor.fused_wkv_wgate", 2 * head_size);
   add_16_bit(fine, "compressor.fused_wkv_wgate", 4 * head_size);
-  Mixer mixer = {.kind = Mixer::Kind::kCompressed,
-                 .heads = builder.ReadHeads(),
-                 .key_size = head_size,
-                 .value_size = head_size,
-                 .span_tokens = ReadSpan(config, "sliding_window"),
-                 .latent_size = head_size};
+  Mixer mixer = {
+      .kind = Mixer::Kind::kCompressed,
+      .heads = builder.ReadHeads(),
+      .key_size = head_size,
+      .value_size = head_size,
+      .span_tokens = config.Width("sliding_window", 128),
+      .latent_size = head_size,
+      .rotary_size = std::min(head_size, config.Count("qk_rope_head_dim", 64))};
+  // Summaries have positions of their own.
+  builder.model().rotary_tables.assign(
+      2, {builder.model().positions.TableRows(), mixer.rotary_size});
   builder.AddMixer(with_ratio(0), mixer);
   mixer.tokens_per_summary = 128;
   builder.AddMixer(coarse, mixer);
@@ -78,7 +87,7 @@ void AddCompressors(ModelBuilder& builder) {
   const int64_t index_heads = config.Count("index_n_heads");
   const int64_t index_size = config.Count("index_head_dim");
   mixer.tokens_per_summary = 4;
-  mixer.indexer = {index_heads, index_size, ReadSpan(config, "index_topk")};
+  mixer.indexer = {index_heads, index_size, config.Width("index_topk", 512)};
   builder.AddMixer(fine, mixer);
   AddWeight(builder, fine,
             {.name = "indexer.wq_b",
@@ -95,8 +104,10 @@ void DescribeDeepseekV4(ModelBuilder& builder) {
   AddCompressors(builder);
   builder.AddNorms(builder.All(), 2);
   AddDeepseekExperts(builder, builder.All(), "ffn", Precision::k16Bit);
-  builder.model().assumptions.emplace_back(
-      "DeepSeek-V4's small mixing matrices and routing tables are left out.");
+  // Each layer mixes its residual streams twice, with float32 matrices.
+  const int64_t streams = builder.config().Positive("hc_mult", kMaxStreams, 4);
+  builder.AddParameters(builder.All(), 2 * 2 * (2 + streams) * streams *
+                                           streams * builder.hidden_size());
 }
 
 }  // namespace tileplan::llm

@@ -9,7 +9,6 @@ namespace {
 Attention AddGemmaLayers(ModelBuilder& builder) {
   builder.AddMlp(builder.All());
   builder.AddNorms(builder.All(), 4);
-  builder.NoteWindow("sliding_window");
   builder.model().activation = Activation::kGelu;
   Attention attention = builder.ReadAttention();
   attention.qk_norm = true;
@@ -21,13 +20,16 @@ Attention AddGemmaLayers(ModelBuilder& builder) {
 void DescribeGemma3(ModelBuilder& builder) {
   Attention attention = AddGemmaLayers(builder);
   // The fallbacks are those of transformers' Gemma3TextConfig.
-  const int64_t period =
-      ReadSpan(builder.config(), "sliding_window_pattern", 6);
-  const Layers local = builder.Where(
-      [&](int64_t i) { return period > 0 && (i + 1) % period != 0; });
+  const int64_t period = builder.config().Count("sliding_window_pattern", 6);
+  const Layers local =
+      builder.Where([&](int64_t i) { return (i + 1) % period != 0; });
   attention.window =
       ReadWindow(builder.config(), {.tokens = 4096, .layers = local});
   builder.AddAttention(builder.All(), attention);
+  // Only the full layers' table is scaled, and the length allows for that.
+  Model& model = builder.model();
+  model.positions = {.count = model.positions.count};
+  model.rotary_tables.push_back({model.positions.count, attention.rotary_size});
 }
 
 void DescribeGemma4(ModelBuilder& builder) {
@@ -50,7 +52,7 @@ void DescribeGemma4(ModelBuilder& builder) {
     attention.kv_heads = builder.ReadExtent(Extent::Kind::kKvHeads,
                                             "num_global_key_value_heads");
   }
-  attention.head_size = config.Count("global_head_dim");
+  attention.rotary_size = attention.head_size = config.Count("global_head_dim");
   builder.AddAttention(kinds[1], attention);
 
   if (!config.Flag("enable_moe_block").value_or(false)) return;

@@ -16,7 +16,6 @@ void DescribeGptOss(ModelBuilder& builder) {
   // An attention sink for each head.
   builder.AddParameters(builder.All(), attention.heads);
   builder.AddNorms(builder.All(), 2);
-  builder.NoteWindow("sliding_window");
   builder.AddExperts(
       builder.All(),
       {.width = builder.ReadMlpWidth(), .router = "router", .bias = true});

@@ -12,9 +12,6 @@ void AddLlamaAttention(ModelBuilder& builder, int64_t usual_window_tokens = 0) {
                  {.tokens = usual_window_tokens, .layers = builder.All()});
   builder.AddAttention(builder.All(), attention);
   builder.AddNorms(builder.All(), 2);
-  if (builder.config().Has("sliding_window")) {
-    builder.NoteWindow("sliding_window");
-  }
 }
 
 void AddLlamaMlp(ModelBuilder& builder) {

@@ -8,14 +8,13 @@ namespace {
 // Layers with rotary positions attend within a chunk. The fallbacks are those
 // of transformers' Llama4TextConfig.
 Window ReadChunks(const ModelBuilder& builder) {
-  const ConfigReader trial = builder.config().Apart();
-  const std::vector<int64_t> rotary = trial.Integers("no_rope_layers", 0, 1);
-  const int64_t period = trial.Count("no_rope_layer_interval", 4);
-  if (!trial.status().ok()) return {};
+  const ConfigReader& config = builder.config();
+  const std::vector<int64_t> rotary = config.Integers("no_rope_layers", 0, 1);
+  const int64_t period = config.Count("no_rope_layer_interval", 4);
   const Layers chunked = builder.Where([&](int64_t i) {
     return i < std::ssize(rotary) ? rotary[i] == 1 : (i + 1) % period != 0;
   });
-  return ReadWindow(trial, {Mixer::Kind::kChunked, 8192, chunked},
+  return ReadWindow(config, {Mixer::Kind::kChunked, 8192, chunked},
                     "attention_chunk_size");
 }
 
@@ -26,7 +25,6 @@ void DescribeLlama4(ModelBuilder& builder) {
   attention.window = ReadChunks(builder);
   builder.AddAttention(builder.All(), attention);
   builder.AddNorms(builder.All(), 2);
-  builder.NoteWindow("attention_chunk_size");
 
   const int64_t step = builder.config().Count("interleave_moe_layer_step", 1);
   const Layers sparse =

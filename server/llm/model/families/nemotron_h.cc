@@ -77,22 +77,44 @@ void AddLatentExperts(ModelBuilder& builder, const Layers& layers) {
                        .modules = {"mixer.fc2_latent_proj"}});
 }
 
+// A mark for each layer's block. Empty if the config is refused.
+std::string ReadPattern(const ModelBuilder& builder) {
+  const ConfigReader& config = builder.config();
+  constexpr char kPatternKey[] = "hybrid_override_pattern";
+  constexpr absl::string_view kMarks = "M*-E";
+  if (!config.Has(kPatternKey) && config.Has("layers_block_type")) {
+    const std::vector<Layers> kinds = builder.LayersByWord(
+        "layers_block_type", {"mamba", "attention", "mlp", "moe"});
+    std::string pattern(CountOf(builder.All()), kMarks[0]);
+    for (size_t i = 0; i < pattern.size(); ++i) {
+      for (size_t kind = 0; kind < kinds.size(); ++kind) {
+        if (kinds[kind][i]) pattern[i] = kMarks[kind];
+      }
+    }
+    return pattern;
+  }
+  std::string pattern = config.Text(kPatternKey).value_or("");
+  if (!builder.CoversLayers(kPatternKey, pattern.size())) return "";
+  if (pattern.find_first_not_of(kMarks.data(), 0, kMarks.size()) !=
+      std::string::npos) {
+    config.Refuse(kPatternKey, "must hold only the characters M, *, - and E");
+  }
+  return pattern;
+}
+
 }  // namespace
 
 void DescribeNemotronH(ModelBuilder& builder) {
   const ConfigReader& config = builder.config();
-  constexpr char kPatternKey[] = "hybrid_override_pattern";
-  const std::string pattern = config.Text(kPatternKey).value_or("");
-  if (!builder.CoversLayers(kPatternKey, pattern.size())) return;
-  if (pattern.find_first_not_of("M*-E") != std::string::npos) {
-    config.Refuse(kPatternKey, "must hold only the characters M, *, - and E");
-  }
+  const std::string pattern = ReadPattern(builder);
+  if (pattern.empty()) return;
   const auto marked = [&](char mark) {
     return builder.Where([&](int64_t i) { return pattern[i] == mark; });
   };
   AddMamba(builder, marked('M'));
   Attention attention = builder.ReadAttention();
   attention.module = "mixer";
+  attention.rotary_size = 0;
   builder.AddAttention(marked('*'), attention);
   if (marked('-').any()) {
     builder.AddMlp(marked('-'),

@@ -16,12 +16,10 @@ void AddQwenAttention(ModelBuilder& builder, Attention attention,
   const ConfigReader& config = builder.config();
   // Files set `sliding_window` whether or not it is used.
   if (config.Flag("use_sliding_window").value_or(false)) {
-    builder.NoteWindow("sliding_window");
-    const ConfigReader trial = config.Apart();
     const int64_t bound =
-        trial.Integer("max_window_layers", 0, kMaxLayers).value_or(28);
-    const Layers layers = builder.Where(
-        [&](int64_t i) { return trial.status().ok() && has_window(i, bound); });
+        config.Integer("max_window_layers", 0, kMaxLayers).value_or(28);
+    const Layers layers =
+        builder.Where([&](int64_t i) { return has_window(i, bound); });
     attention.window = ReadWindow(config, {.tokens = 4096, .layers = layers});
   }
   builder.AddAttention(builder.All(), attention);

@@ -24,8 +24,10 @@ Format ReadCompressedFormat(const ConfigReader& group,
     if (strategy == "tensor") format.scaling = Scaling::kTensor;
     if (strategy == "block") RefuseWord(weights, "strategy", "no int blocks");
     format.zero_points = !weights.Flag("symmetric").value_or(true);
-    if (input_bits == 8 && format.weight == StoredType::kInt8) {
-      format.activation = StoredType::kInt8;
+    if (input_bits == 4) format.activation = StoredType::kInt4;
+    if (input_bits == 8) {
+      format.activation = inputs->Text("type") == "float" ? StoredType::kFp8
+                                                          : StoredType::kInt8;
     }
     return format;
   }
@@ -59,7 +61,13 @@ bool IsCompressedTensors(const ConfigReader& section) {
 absl::Status ReadCompressedTensors(const ConfigReader& section,
                                    StoredType dtype, Quantization& out,
                                    WorkBudget& budget) {
-  out.fp8_cache = section.Has("kv_cache_scheme");
+  Checkpoint& checkpoint = out.checkpoint;
+  checkpoint.prefers_fp8_cache = section.Has("kv_cache_scheme");
+  const std::optional<ConfigReader> sparsity =
+      section.Section("sparsity_config");
+  checkpoint.is_sparse = (sparsity && !sparsity->Keys().empty()) ||
+                         Word(section, "format") == "marlin-24";
+  checkpoint.is_packed = Word(section, "format") == "pack-quantized";
   const std::optional<ConfigReader> groups = section.Section("config_groups");
   if (!groups) return absl::OkStatus();  // Sparsity or a cache scheme alone.
   const std::vector<std::string> names = groups->Keys();
@@ -73,6 +81,11 @@ absl::Status ReadCompressedTensors(const ConfigReader& section,
     const auto weights = group ? group->Section("weights") : std::nullopt;
     if (!weights) continue;
     const Format format = ReadCompressedFormat(*group, *weights, dtype);
+    const auto inputs = group->Section("input_activations");
+    if (inputs && inputs->Text("strategy") == "tensor" &&
+        inputs->Flag("dynamic") != true) {
+      checkpoint.input_scales = Checkpoint::InputScales::kStatic;
+    }
     const std::vector<std::string> targets = group->Texts("targets");
     // A target may be a class, and every weight here is a Linear.
     if (targets.empty() || std::ranges::count(targets, "Linear") > 0) {

@@ -11,6 +11,11 @@ absl::Status ReadFp8(const ConfigReader& section, StoredType /*dtype*/,
   out.format = section.Has("weight_block_size")
                    ? ReadBlockFp8(section, "weight_block_size")
                    : Fp8(Scaling::kTensor);
+  using enum Checkpoint::InputScales;
+  const std::string scheme = Word(section, "activation_scheme");
+  if (scheme == "static") out.checkpoint.input_scales = kStatic;
+  if (scheme != "static" && scheme != "dynamic")
+    out.checkpoint.input_scales = kUnstated;
   return absl::OkStatus();
 }
 

@@ -41,6 +41,9 @@ absl::Status ReadGptq(const ConfigReader& section, StoredType dtype,
                       Quantization& out, WorkBudget& budget) {
   out.format = ReadIntegers(section, "bits", kUsualBlock, dtype);
   out.format->zero_points = !section.Flag("sym").value_or(true);
+  // With one group in a row there is nothing to reorder.
+  out.checkpoint.reorders_groups = section.Flag("desc_act").value_or(false) &&
+                                   out.format->scaling == Scaling::kGroup;
   return ReadGptqRules(section, out, budget);
 }
 

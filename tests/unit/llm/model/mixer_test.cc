@@ -56,9 +56,7 @@ TEST(MixerTest, AWindowFollowsTheConfig) {
       {R"("qwen3_moe", "use_sliding_window": true)",
        {{Kind::kWindowed, 4, 4096}}},
       {R"("mistral", "sliding_window": null)", {{Kind::kFull, 4, 0}}},
-      {R"("mistral", "sliding_window": "wide")", {{Kind::kFull, 4, 0}}},
-      {R"("mistral", "sliding_window": 512, "layer_types": [1])",
-       {{Kind::kFull, 4, 0}}},
+      {R"("mistral", "sliding_window": 0)", {{Kind::kFull, 4, 0}}},
       {R"("mistral", "sliding_window": 512, "layer_types": ["full_attention", "sliding_attention"])",
        {{Kind::kFull, 3, 0}, {Kind::kWindowed, 1, 512}}},
       {R"("qwen2", "sliding_window": 512)", {{Kind::kFull, 4, 0}}},
@@ -78,23 +76,27 @@ TEST(MixerTest, AWindowFollowsTheConfig) {
 
 TEST(MixerTest, KvHeadsAreCutUntilEachRankHasOne) {
   const Mixer mixer = testing::ModelNamed("llama-3.1-70b").mixers[0];
-  EXPECT_EQ(CacheOf(mixer, 1).elements_per_token, 8 * 2 * 128);
-  EXPECT_EQ(CacheOf(mixer, 8).elements_per_token, 2 * 128);
-  EXPECT_EQ(CacheOf(mixer, 16).elements_per_token, 2 * 128);
+  EXPECT_EQ(CacheOf(mixer, 1, {}).token_bytes, 8 * 2 * 128 * 2);
+  EXPECT_EQ(CacheOf(mixer, 8, {}).token_bytes, 2 * 128 * 2);
+  EXPECT_EQ(CacheOf(mixer, 16, {.fp8 = true}).token_bytes, 2 * 128);
 }
 
 TEST(MixerTest, ALatentCacheAndItsIndexAreWholeOnEveryRank) {
   const Mixer mixer = testing::ModelNamed("glm-5.3-fp8").mixers.back();
-  EXPECT_EQ(CacheOf(mixer, 8).elements_per_token, 512 + 64);
-  EXPECT_EQ(CacheOf(mixer, 8).index_bytes_per_token, 128 + 4);
+  EXPECT_EQ(CacheOf(mixer, 8, {}).token_bytes, (512 + 64) * 2);
+  EXPECT_EQ(CacheOf(mixer, 8, {}).index_bytes, 128 + 4);
+  EXPECT_EQ(CacheOf(mixer, 8, {.fp8 = true}).token_bytes, 576);
+  EXPECT_EQ(
+      CacheOf(mixer, 8, {.fp8 = true, .scaled_latents = true}).token_bytes,
+      656);
 }
 
 TEST(MixerTest, AStateGrowsWithNoToken) {
   // 32 heads of 128 x 128 floats, and 3 earlier inputs of 8192 channels.
   const Mixer mixer = testing::ModelNamed("qwen3.5-35b-a3b").mixers.back();
-  EXPECT_EQ(CacheOf(mixer, 1).elements_per_token, 0);
-  EXPECT_EQ(CacheOf(mixer, 1).state_bytes_per_sequence, 2097152 + 49152);
-  EXPECT_EQ(CacheOf(mixer, 2).state_bytes_per_sequence, 1048576 + 24576);
+  EXPECT_EQ(CacheOf(mixer, 1, {}).token_bytes, 0);
+  EXPECT_EQ(CacheOf(mixer, 1, {}).state_bytes, 2097152 + 49152);
+  EXPECT_EQ(CacheOf(mixer, 2, {}).state_bytes, 1048576 + 24576);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "server/llm/placement/launch.h"
 #include "server/llm/placement/violations.h"
 #include "tests/support/models.h"
 
@@ -18,22 +19,24 @@ TEST(PlacementTest, CountsALlamasCacheAndGivesItsFlags) {
   EXPECT_EQ(placement.memory.rank_groups[1].kv_bytes_per_token, 40960);
   EXPECT_THAT(placement.memory.rank_groups[1].ranks,
               ::testing::ElementsAre(4, 5, 6, 7));
-  EXPECT_THAT(placement.launch.flags,
+  EXPECT_THAT(LaunchCommandOf(placement.ranks, placement.memory.settings)
+                  .nodes[0]
+                  .words,
               ::testing::ElementsAre("--tensor-parallel-size", "4",
-                                     "--pipeline-parallel-size", "2",
-                                     "--gpu-memory-utilization", "0.9"));
+                                     "--pipeline-parallel-size", "2"));
 }
 
 TEST(PlacementTest, AReleaseIsAFewFields) {
   EngineRules next = Vllm();
-  next.launch.memory_utilization = 0.5;
+  next.vllm.utilization = 0.5;
   next.weights.vocabulary_multiple = 1000;
   const Model model = testing::ModelNamed("llama-3.1-70b");
   const Deployment deployment = testing::Deploy(next, "mi300x", {4});
   WorkBudget budget(INT64_MAX);
   const Placement placement = Place({model, deployment}, budget).value();
-  EXPECT_EQ(placement.memory.usable_bytes, int64_t{96} << 30);
-  EXPECT_EQ(placement.launch.flags.back(), "0.5");
+  const Division division = placement.memory.division.value_or(Division());
+  EXPECT_EQ(division.usable_bytes + division.reserved_bytes,
+            deployment.device.figures.memory_bytes / 2);
   EXPECT_EQ(placement.weights.back().n, 129000 / 4);
 }
 

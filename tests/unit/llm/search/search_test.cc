@@ -37,7 +37,7 @@ TEST(SearchTest, OffersWhatTheEngineCanDo) {
 }
 
 TEST(SearchTest, TakesTheFewestGpusThatFitAndPutsThoseFirst) {
-  // 131 GiB of weights, and 72 GiB usable on each GPU.
+  // 131 GiB of weights, and 71 GiB usable on each GPU.
   const Search search = Searched("llama-3.1-70b", Vllm(), {});
   EXPECT_EQ(search.gpu_count, 2);
   EXPECT_THAT(LayoutNames(search),

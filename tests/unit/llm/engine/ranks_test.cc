@@ -1,4 +1,4 @@
-#include "server/llm/placement/ranks.h"
+#include "server/llm/engine/ranks.h"
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"

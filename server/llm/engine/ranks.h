@@ -1,7 +1,7 @@
 // How an engine groups a layout's ranks, and deals layers and experts to them.
 
-#ifndef TILEPLAN_SERVER_LLM_PLACEMENT_RANKS_H_
-#define TILEPLAN_SERVER_LLM_PLACEMENT_RANKS_H_
+#ifndef TILEPLAN_SERVER_LLM_ENGINE_RANKS_H_
+#define TILEPLAN_SERVER_LLM_ENGINE_RANKS_H_
 
 #include <cstdint>
 #include <vector>
@@ -35,6 +35,15 @@ struct Ranks {
   // Whether tensor parallelism cannot cut the vision tower's heads.
   bool TowerResists() const;
 
+  // The ranks that its cut part is shared among.
+  int64_t TowerWays() const;
+
+  // The data-parallel groups whose tokens are gathered at a rank's experts.
+  int64_t GatheredGroupCount() const;
+
+  int64_t NodeCount() const;
+  int64_t MemoryBytes() const { return deployment.device.figures.memory_bytes; }
+
   // These three are for legal layouts.
   std::vector<Stage> Stages() const;
   int64_t StageOf(int64_t rank) const;
@@ -51,8 +60,13 @@ struct Ranks {
   const int64_t expert_part_count;
   // Whether each rank takes its own tokens to the experts.
   const bool is_sequence_parallel;
+  const bool has_wide_experts;  // As in LayoutRules.
+  const Arch arch;
+  // As asked, or because the model or the layout needs it.
+  const bool aiter;
+  const bool aiter_moe;
 };
 
 }  // namespace tileplan::llm
 
-#endif  // TILEPLAN_SERVER_LLM_PLACEMENT_RANKS_H_
+#endif  // TILEPLAN_SERVER_LLM_ENGINE_RANKS_H_
