@@ -13,7 +13,7 @@ def _quantise_to_mxfp4(weight, *_, **__):
 
 
 def install_aiter(board):
-    stand_ins.for_packages("aiter", "flydsl")
+    stand_ins.for_packages("aiter")
     fp8 = torch.float8_e4m3fnuz if board.arch == "gfx942" else torch.float8_e4m3fn
     define(
         "aiter.dtypes",

@@ -39,6 +39,7 @@ def install(board, architectures):
     stand_ins.for_operators("_C", "_C_cache_ops", "_moe_C", "_rocm_C")
     if board.is_amd:
         libraries.install_aiter(board)
+        stand_ins.for_packages("flydsl")  # SGLang would compute with it as it is imported.
     _expose_fake_nvml()
     _fake_platform(board)
     if not board.is_amd:

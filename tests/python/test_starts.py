@@ -1,0 +1,76 @@
+"""Launches against what the real engines made of them. `./dev renew-starts` asks them again."""
+
+import json
+from dataclasses import replace
+
+import commands
+import models
+import pytest
+import starts
+from harness import ROOT
+
+WEIGHTS_TOLERANCE = 0.02
+TOKENS_TOLERANCE = 0.05
+REFERENCE = json.loads((ROOT / "tests/data/starts/reference.json").read_text())
+# The engine builds 16-bit experts for these, which the checkpoint's would not fill.
+LOADS_ONLY_DUMMY_WEIGHTS = {"experts/fbgemm"}
+
+
+def planned(client, deployment):
+    return client.plan_model(deployment, token_counts=[1])
+
+
+def check_launch(plan, answer):
+    assert answer["starts"], answer
+    memory = plan.memory
+    assert memory.reserved_bytes == answer["reserved_bytes"], "run ./dev renew-starts"
+    assert plan.gpu_count == answer["gpus"], answer
+    assert memory.max_sequence_tokens == answer["max_sequence_tokens"], answer
+    assert memory.weight_bytes == pytest.approx(answer["loaded_bytes"], rel=WEIGHTS_TOLERANCE), (
+        answer
+    )
+    assert memory.kv_token_count == pytest.approx(answer["kv_tokens"], rel=TOKENS_TOLERANCE), answer
+    for gemm in (gemm for gemm in plan.gemms if gemm.takes_config):
+        kernels = answer["expert_kernels" if gemm.name == "experts" else "dense_kernels"]
+        assert any(name.lower().startswith("triton") for name in kernels), (gemm.name, answer)
+    if "TritonExperts" in answer["expert_kernels"]:
+        assert any(gemm.takes_config for gemm in plan.gemms), answer
+
+
+@pytest.mark.parametrize("name", starts.QUESTIONS)
+def test_every_printed_command_starts_with_the_memory_that_was_said(client, name):
+    for question in starts.QUESTIONS[name]:
+        for deployment in starts.deployments_of(client, question):
+            plan = planned(client, deployment)
+            assert starts.is_judged(plan), question
+            command = starts.command_of(question, plan)
+            answer = starts.recorded().get(starts.key_of(command))
+            assert answer, f"no engine has judged {command}; run ./dev renew-starts"
+            if plan.legal:
+                check_launch(plan, answer)
+            elif question.model not in LOADS_ONLY_DUMMY_WEIGHTS:
+                assert not answer["starts"], plan.violations
+
+
+@pytest.mark.parametrize("case", REFERENCE, ids=lambda case: f"{case['model']}-{case['engine']}")
+def test_the_reference_commands(client, case):
+    deployment = commands.deployment_of(models.config(case["model"]), case)
+    if case["engine"] == "vllm" and case["starts"]:
+        deployment = replace(deployment, max_sequence_tokens=case["max_sequence_tokens"])
+    plan = planned(client, deployment)
+    if not case["starts"]:
+        if plan.legal and plan.memory.fits:  # Then the launch has what the command lacked.
+            mends = {"--max-model-len", "--max-num-seqs", *plan.launch.environment}
+            assert mends & {*plan.launch.flags, *plan.launch.environment} - set(case["flags"])
+        return
+    memory = plan.memory
+    assert memory.fits
+    assert memory.weight_bytes == pytest.approx(case["loaded_bytes"], rel=WEIGHTS_TOLERANCE)
+    assert memory.kv_token_count == pytest.approx(case["kv_tokens"], rel=TOKENS_TOLERANCE)
+    assert memory.memory_utilization == pytest.approx(
+        case.get("memory_fraction", deployment.memory_utilization or 1), abs=1e-4
+    )
+    if case["model"] != "deepseek-v4-flash":  # Its windows' pool is no figure of a plan.
+        assert memory.window_kv_token_count == pytest.approx(
+            case.get("window_kv_tokens"), rel=TOKENS_TOLERANCE
+        )

@@ -1,0 +1,169 @@
+"""The questions whose launch commands the real engines judge, and their recorded answers."""
+
+import functools
+import json
+from typing import NamedTuple
+
+import checkpoints
+import models
+import relatives
+from harness import ROOT
+
+from tileplan import Deployment
+
+RECORD = ROOT / "tests/data/starts/printed.json"
+ENGINES = ("vllm", "sglang")
+DEVICES = ("mi300x", "mi355x", "h100")
+OTHER_RELEASES = (("vllm", "0.24.0"), ("vllm", "0.36.0"), ("sglang", "0.5.14"))
+
+
+class Question(NamedTuple):
+    """`counts` is the numbers of GPUs to search, where None is the fewest, or else `fields` has a
+    layout. `depth` is how many of a search's first layouts are launched."""
+
+    model: str
+    fields: dict
+    counts: tuple = ()
+    depth: int = 1
+
+    def __str__(self):
+        return " ".join([self.model, *(f"{key}={value}" for key, value in self.fields.items())])
+
+
+@functools.cache
+def config_of(name):
+    if name in relatives.CONFIGS:
+        return relatives.CONFIGS[name]
+    return checkpoints.config(name) if "/" in name else models.config(name)
+
+
+def _everywhere(names, **search):
+    return [
+        Question(name, {"engine": engine, "device": device}, **search)
+        for name in names
+        for engine in ENGINES
+        for device in DEVICES
+    ]
+
+
+def _layout(model, device, engine="vllm", tp=1, pp=1, dp=1, ep=False, **fields):
+    sizes = {"tensor_parallel": tp, "pipeline_parallel": pp, "data_parallel": dp}
+    chosen = {key: size for key, size in sizes.items() if size > 1}
+    chosen |= {"expert_parallel": True} if ep else {}
+    return Question(model, {"engine": engine, "device": device, **chosen, **fields})
+
+
+_WIDE = {"data_parallel_attention": True, "ep": True}
+# What no search ranks first: flags of their own, pipelines, and other GPUs.
+_CHOSEN = [
+    _layout("llama-3.1-70b", "h100", tp=2),
+    _layout("llama-3.1-70b", "h100", tp=2, quantization="fp8_block"),
+    _layout("llama-3.1-70b", "h100", quantization="mxfp4"),
+    _layout("llama-3.1-70b", "h100", tp=4, max_sequences=64, max_batched_tokens=4096),
+    _layout("llama-3.1-70b", "h100", "sglang", tp=4, max_sequences=64, max_batched_tokens=4096),
+    _layout("llama-3.1-70b", "mi300x", "sglang", quantization="fp8", kv_cache_dtype="fp8"),
+    _layout("nemotron-3-super", "h100", tp=2, quantization="fp8"),
+    _layout("glm-5.3-fp8", "h200", tp=8, kv_cache_dtype="fp8"),
+    _layout("glm-5.3-fp8", "h200", "sglang", tp=8, kv_cache_dtype="fp8"),
+    _layout("glm-5.3-fp8", "mi300x", tp=8, kv_cache_dtype="fp8"),
+    _layout("glm-5.3-fp8", "mi355x", "sglang", tp=8, aiter=True, kv_cache_dtype="bf16"),
+    _layout("gpt-oss-120b", "mi355x", "sglang", aiter=True),
+    _layout("deepseek-v3", "h100", tp=8, pp=2, mtp=True),
+    _layout("deepseek-v3", "mi300x", "sglang", tp=8, mtp=True),
+    _layout("deepseek-v3", "mi300x", "sglang", tp=8, dp=2),
+    _layout("deepseek-v3", "h100", dp=16, ep=True),
+    _layout("deepseek-v3", "h100", "sglang", tp=16, dp=16, **_WIDE),
+    _layout("deepseek-v3", "h100", "sglang", tp=32, dp=32, **_WIDE),
+    _layout("deepseek-v3", "mi300x", "sglang", tp=16, dp=16, **_WIDE),
+    _layout("qwen3-235b-fp8", "h100", "sglang", tp=16, dp=16, **_WIDE),
+    _layout("gpt-oss-20b", "h100", "sglang", pp=3),
+    _layout("glm-4.5-air", "mi300x", tp=2, mtp=True),
+    *(_layout("qwen3-235b-fp8", "h100", e, tp=8, ep=True, force_triton=True) for e in ENGINES),
+    *(_layout("mixtral-8x7b", "h100", e, tp=2, force_triton=True) for e in ENGINES),
+    *(_layout("kimi-k2.5", "mi300x", e, tp=32, ep=True) for e in ENGINES),
+    *(
+        _layout(name, "mi300x", engine, tp=tp, pp=pp)
+        for engine in ENGINES
+        for name, tp, pp in [
+            ("deepseek-v4-flash", 1, 2), ("gemma-3-4b", 1, 2), ("gemma-4-26b-a4b", 1, 3),
+            ("kimi-k2.5", 2, 4), ("llama-3.1-70b", 1, 4), ("llama-4-scout", 1, 2),
+            ("nemotron-3-nano", 1, 4), ("qwen3-1.7b-yarn", 1, 2), ("qwen3-vl-2b", 1, 2),
+            ("qwen3.5-35b-a3b", 1, 3), ("mixtral-8x7b", 1, 2), ("gpt-oss-20b", 1, 3),
+            ("minimax-m2.5", 1, 2), ("phi-4", 1, 2), ("qwen3-30b-a3b", 1, 3),
+        ]
+        if engine == "vllm" or name not in ("gemma-3-4b", "llama-4-scout", "gpt-oss-20b")
+    ),
+    *(
+        Question(name, {"engine": engine, "device": device}, (None,))
+        for engine in ENGINES
+        for name, device in [
+            ("gemma-3-27b", "a100"), ("gpt-oss-120b", "a100"), ("qwen3-235b-fp8", "a100"),
+            ("qwen3-30b-a3b", "mi210"), ("mistral-7b", "r9700"),
+        ]
+    ),
+]  # fmt: skip
+
+QUESTIONS = {
+    "fewest": _everywhere(models.NAMES, counts=(None,)),
+    "nodes": _everywhere(models.NAMES, counts=(8, 16), depth=3),
+    "relatives": _everywhere(relatives.CONFIGS, counts=(None, 8)),
+    "aiter": [
+        Question(name, {"engine": engine, "device": "mi355x", "aiter": True}, (None,))
+        for name in models.NAMES
+        for engine in ENGINES
+    ],
+    "checkpoints": _everywhere(checkpoints.NAMES),
+    "chosen": _CHOSEN,
+    "releases": [
+        Question(name, {"engine": engine, "device": device, "engine_version": release}, (None,))
+        for name in models.NAMES
+        for engine, release in OTHER_RELEASES
+        for device in ("mi300x", "h100")
+    ],
+}
+
+
+def deployments_of(client, question):
+    """With each layout that is to be launched, or on one GPU if none fits."""
+    deployment = Deployment(config_of(question.model), **question.fields)
+    if not question.counts:
+        return [deployment]
+    return [
+        deployment.with_layout(legal.layout)
+        for count in question.counts
+        for legal in client.search_layouts(deployment, count).layouts[: question.depth]
+        if legal.fits
+    ] or [deployment]
+
+
+def command_of(question, plan):
+    """A refused checkpoint has no launch, so its engine is given the model and no flags."""
+    launch = plan.launch
+    return {
+        "model": question.model,
+        "engine": question.fields["engine"],
+        "release": plan.engine_release,
+        "device": question.fields["device"],
+        "environment": " ".join(launch.environment if launch else ()),
+        "nodes": [" ".join(node.flags) for node in launch.nodes] if launch else [""],
+    }
+
+
+def reserve_of(plan):
+    return plan.memory.reserved_bytes if plan.memory else 0
+
+
+def is_judged(plan):
+    if plan.legal:
+        return plan.memory.fits
+    return [each.rule for each in plan.violations] == ["CHECKPOINT"]
+
+
+def key_of(command):
+    names = "model", "engine", "release", "device", "environment", "nodes"
+    return json.dumps([command[name] for name in names])
+
+
+@functools.cache
+def recorded():
+    return {key_of(line): line for line in json.loads(RECORD.read_text())}
