@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.24)
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
 
 # A folder may include from itself, from those that it names here, and from whatever those may.
-# Those of server/ are written without it.
+# What it hides is for itself alone. Those of server/ are written without it.
 set(uses_access base)
 set(uses_hardware base)
 set(uses_hardware/probe hardware hip)
@@ -28,7 +28,8 @@ set(uses_llm/model/families llm/model)
 set(uses_llm/engine gemm llm/model)
 set(uses_llm/engine/sglang llm/engine)
 set(uses_llm/engine/vllm llm/engine)
-set(uses_llm/engine/catalog llm/engine/sglang llm/engine/vllm)
+set(uses_llm/engine/catalog llm/engine)
+set(hides_llm/engine/catalog llm/engine/sglang llm/engine/vllm)
 set(uses_llm/placement llm/engine/catalog)
 set(uses_llm/timing gemm/kernels/aiter llm/placement)
 set(uses_llm/search llm/timing)
@@ -51,7 +52,7 @@ file(GLOB_RECURSE sources RELATIVE ${root} ${root}/server/*.cc ${root}/server/*.
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(REGEX REPLACE "^server/" "" folder ${folder})
-  set(allowed "")
+  set(allowed ${hides_${folder}})
   set(unvisited ${folder})
   while(unvisited)
     list(POP_FRONT unvisited next)

@@ -125,8 +125,9 @@ If no layout is legal, it exits with status 1.)");
   AddCount(app, "--prefill-tokens", flags.prefill_token_count,
            "Likewise; 4096 by default");
   app.option_defaults()->group("Detail");
-  app.add_flag("--all", flags.view.all,
-               "Every layout, and not only the first few");
+  app.add_flag(
+      "--all", flags.view.all,
+      "Every layout and every node's command, and not only the first few");
   AddReportFlags(app, flags.view.assumptions, flags.html_path);
   return &app;
 }

@@ -66,7 +66,8 @@ def test_tunableop(select):
 
 
 def test_aiters_lists_come_back_as_they_were_exported(select, tmp_path):
-    options = ["--device", "mi300x", "--tp", 8, "--aiter", "--output", tmp_path]
+    # vLLM gives 16-bit layers to aiter only on gfx950.
+    options = ["--device", "mi300x", "--engine", "sglang", "--tp", 8, "--aiter", "-o", tmp_path]
     run("tileplan", "export", models.FOLDER / "deepseek-v3", *options)
     for name, row in [
         ("untuned_fmoe.csv", ("64x256x7168", 1, "f8_fnuz", 128, 256)),

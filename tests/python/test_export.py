@@ -216,7 +216,7 @@ def test_every_rank_has_its_file(export):
 
 
 def test_what_no_file_reaches_is_named(export):
-    answer = export("gpt-oss-120b", engine="sglang", device="h100")
+    answer = export("gpt-oss-120b", engine="sglang", device="h100", expert_parallel=True)
     assert [file.kind for file in answer.files] == ["record"]
     assert (answer.folder_variable, answer.dense_folder_command) == ("", "")
     reasons = {gemm.name: gemm.message for gemm in answer.omitted_gemms}

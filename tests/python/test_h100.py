@@ -35,7 +35,7 @@ def timings():
     ("model", "is_ep"), [("deepseek-v3", False), ("qwen3-235b-fp8", True), ("mixtral-8x7b", False)]
 )
 def test_an_export_was_measured_to_do_no_harm(client, tmp_path, model, is_ep):
-    layout = {"tensor_parallel": 8, "expert_parallel": is_ep}
+    layout = {"tensor_parallel": 8, "expert_parallel": is_ep, "force_triton": True}
     for file in client.export_configs(
         Deployment(models.FOLDER / model, device="h100", **layout)
     ).files:
@@ -71,7 +71,9 @@ def test_your_own_timings_outrank_the_default(tmp_path):
 
 def test_the_profile_and_the_file_names_are_the_cards(client):
     card = json.loads((DATA / "device.json").read_text())["torch"]
-    export = client.export_configs(Deployment(models.FOLDER / "mixtral-8x7b", device="h100"))
+    export = client.export_configs(
+        Deployment(models.FOLDER / "mixtral-8x7b", device="h100", force_triton=True)
+    )
     assert f"device_name={card['name'].replace(' ', '_')}.json" in export.files[0].path
     profile = export.device
     assert profile.cu_count == card["multi_processor_count"]

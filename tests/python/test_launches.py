@@ -94,7 +94,7 @@ def test_a_layout_that_fits_only_with_aiter_says_so(plan, aiter):
         "gpt-oss-120b", engine="sglang", device="mi355x", memory_utilization=0.8, aiter=aiter
     )
     assert answer.memory.fits == aiter
-    assert "fits only with aiter: a rank's weights take 68.7 GiB with it" in answer.warnings[-1]
+    assert "fits only with aiter: a rank's weights take 68.6 GiB with it" in answer.warnings[-1]
 
 
 def test_a_search_says_if_aiter_would_save_gpus(client):

@@ -159,7 +159,7 @@ def test_mxfp4_experts_are_padded(plan, tp, width, percent):
         ({"device": "mi300x"}, (3072, 3072), 68.59),
         ({"device": "h100"}, (2880, 2880), 60.77),
         ({"device": "a100"}, (3072, 2944), 65.90),
-        ({"device": "mi355x", "engine": "sglang"}, (2880, 2880), 217.6),
+        ({"device": "mi355x", "engine": "sglang"}, (2880, 2880), 217.61),
     ],
 )
 def test_mxfp4_padding_follows_the_backend(plan, fields, sides, gib):

@@ -13,7 +13,13 @@ WEIGHTS_TOLERANCE = 0.02
 TOKENS_TOLERANCE = 0.05
 REFERENCE = json.loads((ROOT / "tests/data/starts/reference.json").read_text())
 # The engine builds 16-bit experts for these, which the checkpoint's would not fill.
-LOADS_ONLY_DUMMY_WEIGHTS = {"experts/fbgemm"}
+LOADS_ONLY_DUMMY_WEIGHTS = {"experts/fbgemm", "experts/awq"}
+# These start only where amd-quark is installed to emulate them.
+EMULATED = {"dense/ct-mxfp4", "experts/mxfp4"}
+# vLLM 0.24.0's class for int4 experts calls the Triton kernel itself.
+TRITON_KERNELS = ("triton", "compressedtensorswna16moemethod")
+# This release counts each group by one of its unequal pages, and so reports less than it holds.
+UNDERSTATED = ("deepseek-v4-flash", "0.24.0")
 
 
 def planned(client, deployment):
@@ -29,10 +35,14 @@ def check_launch(plan, answer):
     assert memory.weight_bytes == pytest.approx(answer["loaded_bytes"], rel=WEIGHTS_TOLERANCE), (
         answer
     )
-    assert memory.kv_token_count == pytest.approx(answer["kv_tokens"], rel=TOKENS_TOLERANCE), answer
+    if (answer["model"], answer["release"]) == UNDERSTATED:
+        assert 1 < memory.kv_token_count / answer["kv_tokens"] < 2, answer
+    else:
+        tokens = pytest.approx(answer["kv_tokens"], rel=TOKENS_TOLERANCE)
+        assert memory.kv_token_count == tokens, answer
     for gemm in (gemm for gemm in plan.gemms if gemm.takes_config):
         kernels = answer["expert_kernels" if gemm.name == "experts" else "dense_kernels"]
-        assert any(name.lower().startswith("triton") for name in kernels), (gemm.name, answer)
+        assert any(name.lower().startswith(TRITON_KERNELS) for name in kernels), (gemm.name, answer)
     if "TritonExperts" in answer["expert_kernels"]:
         assert any(gemm.takes_config for gemm in plan.gemms), answer
 
@@ -48,7 +58,7 @@ def test_every_printed_command_starts_with_the_memory_that_was_said(client, name
             assert answer, f"no engine has judged {command}; run ./dev renew-starts"
             if plan.legal:
                 check_launch(plan, answer)
-            elif question.model not in LOADS_ONLY_DUMMY_WEIGHTS:
+            elif question.model not in LOADS_ONLY_DUMMY_WEIGHTS | EMULATED:
                 assert not answer["starts"], plan.violations
 
 
@@ -71,6 +81,5 @@ def test_the_reference_commands(client, case):
         case.get("memory_fraction", deployment.memory_utilization or 1), abs=1e-4
     )
     if case["model"] != "deepseek-v4-flash":  # Its windows' pool is no figure of a plan.
-        assert memory.window_kv_token_count == pytest.approx(
-            case.get("window_kv_tokens"), rel=TOKENS_TOLERANCE
-        )
+        window_tokens = pytest.approx(case.get("window_kv_tokens", 0), rel=TOKENS_TOLERANCE)
+        assert (memory.window_kv_token_count or 0) == window_tokens

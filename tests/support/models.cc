@@ -28,7 +28,7 @@ llm::Model ModelFrom(const std::string& config_json) {
 
 llm::Deployment Deploy(const llm::EngineRules& engine, const char* profile,
                        llm::Layout layout) {
-  return {FindProfile(profile).value(), &engine, std::move(layout)};
+  return {FindProfile(profile).value(), &engine, "", std::move(layout)};
 }
 
 }  // namespace tileplan::testing

@@ -132,6 +132,23 @@ void PrintPicks(const v1::ModelGemm& gemm) {
   table.Print("  ");
 }
 
+void PrintFirstLaunch(const Subject& subject, const v1::Launch& launch,
+                      bool all) {
+  constexpr int kMostNodesShown = 2;
+  std::vector<std::string> lines = CommandLines(subject, launch);
+  if (all || launch.nodes_size() <= kMostNodesShown) {
+    absl::PrintF("\nTo launch the first:\n");
+  } else {
+    absl::PrintF(
+        "\nTo launch the first, on node 0 of %d; --all shows every node's "
+        "command:\n",
+        launch.nodes_size());
+    lines.resize(lines.size() - 2 * (launch.nodes().size() - size_t{1}));
+    lines.erase(lines.end() - 2);  // The node's number.
+  }
+  PrintEach("", lines);
+}
+
 void PrintRejections(const v1::SearchLayoutsResponse& search, bool all) {
   if (search.rejected_count() == 0) return;
   const std::vector<Rejection> rejections = Rejections(search);
@@ -202,10 +219,7 @@ void PrintLayouts(const Subject& subject, const LayoutsView& view,
       absl::PrintF("and %d more, which --all shows\n", hidden);
     }
     absl::PrintF("\n%s\n%s\n", LayoutLegend(search), kNotTimed);
-    if (!none_fits) {
-      absl::PrintF("\nTo launch the first:\n");
-      PrintEach("", CommandLines(subject, layouts[0].launch()));
-    }
+    if (!none_fits) PrintFirstLaunch(subject, layouts[0].launch(), view.all);
     PrintEach("Warning: ", layouts[0].warnings());
   }
   PrintEach("Warning: ", search.warnings());

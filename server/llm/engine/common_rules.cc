@@ -80,6 +80,12 @@ double MarlinScaleBytes(const Ranks& ranks, const Format& format, int64_t n,
   return 2 * Real(n * CeilDiv(k, format.block_k));
 }
 
+double HopperMxfp4Bytes(int64_t n, int64_t k, bool frees_scales) {
+  const int64_t group_count = CeilDiv(k, kMxBlock);
+  return Real(RoundUp(n, 256) * RoundUp(group_count, 4) -
+              (frees_scales ? n * group_count : 0) + 2 * n);
+}
+
 Backend RocmDenseBackend(const GemmKind& gemm) {
   const Format& format = gemm.format;
   if (IsWeightOnly(format)) return Backend::kWeightOnly;

@@ -44,6 +44,10 @@ double SumOverMatrices(const Ranks& ranks, const Layers& held,
 double MarlinScaleBytes(const Ranks& ranks, const Format& format, int64_t n,
                         int64_t k);
 
+// What an MXFP4 expert gains for OpenAI's Triton kernel on sm90: a padded copy
+// of its scales, and biases in float32.
+double HopperMxfp4Bytes(int64_t n, int64_t k, bool frees_scales);
+
 // Without aiter.
 Backend RocmDenseBackend(const GemmKind& gemm);
 Backend RocmExpertBackend(const Ranks& ranks, const GemmKind& gemm);

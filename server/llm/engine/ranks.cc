@@ -51,10 +51,11 @@ Ranks::Ranks(const Model& model, const Deployment& deployment)
           layout.tensor_parallel *
           (engine.layout.replicas_share_experts ? layout.data_parallel : 1)),
       expert_part_count(ExpertPartCount(layout, expert_rank_count)),
-      is_sequence_parallel(layout.expert_parallel &&
-                           layout.tensor_parallel > 1 &&
-                           layout.data_parallel > 1 &&
-                           engine.layout.sequence_parallel.Has(model)),
+      is_sequence_parallel(
+          layout.expert_parallel && layout.tensor_parallel > 1 &&
+          layout.data_parallel > 1 &&
+          (engine.layout.sequence_parallel.Has(model) ||
+           deployment.Platform().sequence_parallel.Has(model))),
       has_wide_experts(HasWideExperts(model, deployment, expert_part_count)),
       arch(deployment.device.arch),
       aiter(deployment.aiter ||
@@ -66,7 +67,10 @@ Ranks::Ranks(const Model& model, const Deployment& deployment)
 int64_t Ranks::WaysOf(Role role) const {
   switch (role) {
     case Role::kEmbedding:
-      if (engine.holdings.whole_embedding.Has(model)) return 1;
+      if (engine.holdings.whole_embedding.Has(model) ||
+          (layout.AttentionGroupCount() > 1 &&
+           engine.holdings.whole_embedding_in_groups.Has(model)))
+        return 1;
       [[fallthrough]];
     case Role::kAttention:
       return ExactQuotient(layout.tensor_parallel,
@@ -108,7 +112,6 @@ int64_t Ranks::TokenGroupCount(Role role) const {
 bool Ranks::TowerResists() const {
   const int64_t ways = WaysOf(Role::kAttention);
   return ways > 0 && model.tower && !engine.holdings.no_tower.Has(model) &&
-         !engine.holdings.whole_tower.Has(model) &&
          model.tower->cut_count > 0 &&
          !Divides(ways, model.tower->head_count.value_or(ways));
 }

@@ -72,7 +72,8 @@ struct LayoutRules {
 struct HoldingRules {
   ModelTypes embedding_on_every_stage;
   ModelTypes head_on_every_stage;
-  ModelTypes whole_embedding;  // Not cut by tensor parallelism.
+  ModelTypes whole_embedding;            // Not cut by tensor parallelism.
+  ModelTypes whole_embedding_in_groups;  // Once attention is split into some.
   ModelTypes whole_tower;
   ModelTypes no_tower;  // Unless the engine is asked to take images.
   ModelTypes tower_on_every_stage;
@@ -93,8 +94,9 @@ struct WeightRules {
   bool shrinks_both_block_sides = false;  // Else only the side that is cut.
   // What the sides of MXFP4 experts are rounded up to.
   ExpertMultiples (*mxfp4_multiples)(const Ranks& ranks) = nullptr;
-  // The same for the width of 16-bit experts on aiter. Null if there is none.
-  int64_t (*aiter_width_multiple)(int64_t width) = nullptr;
+  // The same for the width of experts that are loaded in 16 bits.
+  int64_t (*plain_width_multiple)(const Ranks& ranks, Backend backend,
+                                  int64_t width) = nullptr;
   // What a weight becomes as it is loaded. Null if it stays as it is.
   Format (*loaded_format)(const Ranks& ranks, const Matrix& matrix) = nullptr;
   // The value of --quantization that makes this of a 16-bit checkpoint.
@@ -153,8 +155,9 @@ struct MemoryRules {
 struct RowPadding {
   int64_t multiple_bytes = 1;
   int64_t added_bytes = 0;
-  absl::string_view fp8_variable;      // Turns it off for dense FP8 weights.
-  absl::string_view experts_variable;  // And for 16-bit experts.
+  absl::string_view fp8_variable;  // Turns it off for dense FP8 weights.
+  absl::string_view
+      experts_variable;  // And for 16-bit experts, if it pads them.
 };
 
 // What decides a GEMM's backend.
@@ -171,6 +174,7 @@ struct PlatformRules {
   Backend (*dense_backend)(const Ranks& ranks, const GemmKind& gemm) = nullptr;
   Backend (*expert_backend)(const Ranks& ranks, const GemmKind& gemm) = nullptr;
   RowPadding row_padding;
+  ModelTypes sequence_parallel;      // Beside those of LayoutRules.
   ModelTypes sequence_parallel_mlp;  // Under it, their dense MLP is whole too.
   ModelTypes narrow_router;  // It stays in 16 bits, and is not widened to 32.
   // What its libraries take, on one GPU and once ranks talk to each other.

@@ -25,7 +25,8 @@ struct VllmTraits {
   bool reorders_groups = true;         // GPTQ's `desc_act`.
   bool prefers_flashinfer = false;     // For 16-bit experts on sm90.
   bool pads_silu_to_128 = false;       // MXFP4 experts on ROCm.
-  int64_t hopper_mxfp4_width = 128;    // Its multiple, for gpt-oss.
+  bool frees_mxfp4_scales = false;     // Once it has laid them out for sm90.
+  bool splits_routers = false;  // On gfx950, float32 into three bf16 copies.
 };
 
 struct SglangTraits {
@@ -48,6 +49,9 @@ struct SglangTraits {
   bool knows_fbgemm = true;
   // For gpt-oss on sm90. Else OpenAI's Triton kernel, which takes no EP.
   bool has_marlin_mxfp4 = false;
+  // For DeepSeek-V4. Else its rings of sums grow with the window's pool, its
+  // wo_a is widened, and on NVIDIA it must be told its experts' kernel.
+  bool suits_deepseek_v4 = false;
 };
 
 }  // namespace tileplan::llm

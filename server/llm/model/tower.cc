@@ -77,8 +77,8 @@ Tower Gemma3Tower(const TowerSizes& s) {
 
 Tower Gemma4Tower(const TowerSizes& s) {
   const int64_t positions = s.config.Width("position_embedding_size", 10240);
-  return {0, s.Blocks(3) + s.PatchEmbedding() +
-                 (2 * positions + s.text) * s.hidden};
+  return {s.Blocks(3),
+          s.PatchEmbedding() + (2 * positions + s.text) * s.hidden};
 }
 
 Tower Llama4Tower(const TowerSizes& s) {

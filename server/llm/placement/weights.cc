@@ -27,9 +27,22 @@ void RefineBlocks(const WeightRules& rules, int64_t width, int64_t input_size,
   if (rules.shrinks_both_block_sides || !is_up) format.block_k = block;
 }
 
+Backend BackendOf(const Ranks& ranks, const Weight& experts) {
+  return ranks.deployment.Platform().expert_backend(ranks, {experts.format});
+}
+
 bool RunsOnAiter(const Ranks& ranks, const Weight& experts) {
-  return ranks.deployment.Platform().expert_backend(ranks, {experts.format}) ==
-         Backend::kAiterMoe;
+  return BackendOf(ranks, experts) == Backend::kAiterMoe;
+}
+
+std::pair<Padding::Kind, const char*> CauseOfPadding(const Ranks& ranks,
+                                                     const Weight& weight) {
+  using enum Padding::Kind;
+  if (!IsRouted(weight.role)) return {kVocabulary, "the vocabulary"};
+  if (Stores(ranks.model, StoredType::kMxfp4))
+    return {kMxfp4Experts, "MXFP4 kernels"};
+  if (RunsOnAiter(ranks, weight)) return {kAiterExperts, "aiter's tiles"};
+  return {kFlashInferExperts, "FlashInfer's tiles"};
 }
 
 void ShapeExperts(const Ranks& ranks, Weight& weight) {
@@ -44,10 +57,9 @@ void ShapeExperts(const Ranks& ranks, Weight& weight) {
     const ExpertMultiples multiples = Mxfp4Multiples(ranks);
     width = RoundUp(width, multiples.width);
     input_size = RoundUp(input_size, multiples.input);
-  } else if (weight.format.scaling == Scaling::kNone &&
-             RunsOnAiter(ranks, weight) &&
-             rules.aiter_width_multiple != nullptr) {
-    width = RoundUp(width, rules.aiter_width_multiple(width));
+  } else if (weight.format.scaling == Scaling::kNone) {
+    width = RoundUp(width, rules.plain_width_multiple(
+                               ranks, BackendOf(ranks, weight), width));
   }
   stacked = width * halves;
 }
@@ -93,8 +105,11 @@ bool HasPaddedRows(const Weight& weight, const Ranks& ranks) {
   // aiter's kernels take a shuffled copy, which is contiguous.
   const bool eligible = IsRouted(weight.role)
                             ? weight.format.scaling == Scaling::kNone &&
+                                  !padding.experts_variable.empty() &&
                                   !RunsOnAiter(ranks, weight)
-                            : weight.format.weight == StoredType::kFp8;
+                            : weight.format.weight == StoredType::kFp8 &&
+                                  weight.format.scaling != Scaling::kChannel &&
+                                  ranks.model.checkpoint.method != "modelopt";
   return eligible && Divides(padding.multiple_bytes,
                              weight.k * Bits(weight.format.weight) / 8);
 }
@@ -107,12 +122,7 @@ void CountBytes(const Ranks& ranks, Weight& weight) {
           : weight.layer_count * std::max<int64_t>(weight.expert_count, 1);
   weight.bytes = copies * StoredBytes(weight.format, weight.n, weight.k);
   if (weight.n != weight.unpadded_n || weight.k != weight.unpadded_k) {
-    using enum Padding::Kind;
-    const auto [kind, cause] = !IsRouted(weight.role)
-                                   ? std::pair(kVocabulary, "the vocabulary")
-                               : weight.format.weight == StoredType::kMxfp4
-                                   ? std::pair(kMxfp4Experts, "MXFP4 kernels")
-                                   : std::pair(kAiterExperts, "aiter's tiles");
+    const auto [kind, cause] = CauseOfPadding(ranks, weight);
     weight.paddings.push_back(
         {kind,
          weight.bytes - copies * StoredBytes(weight.format, weight.unpadded_n,

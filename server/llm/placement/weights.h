@@ -17,6 +17,7 @@ struct Padding {
     kVocabulary,
     kMxfp4Experts,
     kAiterExperts,
+    kFlashInferExperts,
     kRowStride,  // Leaves the shape as it is.
   };
 

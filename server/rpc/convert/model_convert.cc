@@ -15,6 +15,8 @@ constexpr std::pair<llm::Padding::Kind, v1::PaddingKind> kPaddingKinds[] = {
     {llm::Padding::Kind::kVocabulary, v1::PADDING_KIND_VOCABULARY},
     {llm::Padding::Kind::kMxfp4Experts, v1::PADDING_KIND_MXFP4_EXPERTS},
     {llm::Padding::Kind::kAiterExperts, v1::PADDING_KIND_AITER_EXPERTS},
+    {llm::Padding::Kind::kFlashInferExperts,
+     v1::PADDING_KIND_FLASHINFER_EXPERTS},
     {llm::Padding::Kind::kRowStride, v1::PADDING_KIND_ROW_STRIDE},
 };
 

@@ -4,6 +4,7 @@ import functools
 import importlib.machinery
 import importlib.metadata
 import importlib.util
+import os
 import sys
 
 from . import libraries, stand_ins
@@ -19,6 +20,8 @@ _ABSENT = (
 def install(board, _architectures):
     if importlib.metadata.version("sglang").startswith("0."):
         _borrow_triton_kernels()
+        # Its launcher sets this on these GPUs, before a scheduler's process imports the model.
+        os.environ["SGLANG_OPT_FP8_WO_A_GEMM"] = "0"
     sys.modules["vllm"] = None  # SGLang would borrow kernels that its images do not have.
     stand_ins.for_packages(*_ABSENT)
     stand_ins.for_operators("sgl_kernel")

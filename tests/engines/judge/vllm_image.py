@@ -91,7 +91,7 @@ def _fake_cuda_build(board):
     libraries.install_cuda_libraries(board, deep_gemm="vllm.third_party.deep_gemm")
     for name, least in _CUTLASS_SUPPORT.items():
         setattr(torch.ops._C, name, least.__le__)
-    torch.ops._C.cutlass_encode_and_reorder_int4b_grouped = lambda weights: (weights, None)
+    torch.ops._C.cutlass_encode_and_reorder_int4b_grouped = lambda w: (w, torch.empty(0))
     torch.ops._flashkda_C.get_workspace_size = returning(1)
     # Without a compiler, vLLM passes over DeepGEMM and FlashInfer.
     define("vllm.utils.deep_gemm", _deep_gemm_nvcc_path=returning("nvcc"))

@@ -21,6 +21,13 @@ Backend SglangRocmExperts(const Ranks& ranks, const GemmKind& gemm) {
   return RocmExpertBackend(ranks, gemm);
 }
 
+bool PrefersFlashInfer(const Ranks& ranks) {
+  const absl::string_view method = ranks.model.checkpoint.method;
+  return ranks.model.type == "nemotron_h" && ranks.arch == Arch::kSm90 &&
+         !ranks.deployment.force_triton &&
+         (method.empty() || method == "modelopt");
+}
+
 Backend SglangCudaExperts(const Ranks& ranks, const GemmKind& gemm) {
   const Model& model = ranks.model;
   if (gemm.format.weight == StoredType::kMxfp4) {
@@ -29,12 +36,15 @@ Backend SglangCudaExperts(const Ranks& ranks, const GemmKind& gemm) {
   }
   if (IsWeightOnly(gemm.format)) return Backend::kWeightOnlyMoe;
   if (ranks.has_wide_experts) return Backend::kDeepGemmMoe;
-  const bool takes_flashinfer = model.type == "nemotron_h" &&
-                                ranks.arch == Arch::kSm90 &&
-                                !ranks.deployment.force_triton &&
-                                (model.checkpoint.method.empty() ||
-                                 model.checkpoint.method == "modelopt");
-  return takes_flashinfer ? Backend::kFlashInferMoe : Backend::kTritonMoe;
+  return PrefersFlashInfer(ranks) && !MustAvoidFlashInfer(ranks)
+             ? Backend::kFlashInferMoe
+             : Backend::kTritonMoe;
+}
+
+// Widened MXFP4 experts keep the padding of their packed form.
+int64_t SglangWidthMultiple(const Ranks& ranks, Backend /*backend*/,
+                            int64_t /*width*/) {
+  return ranks.model.checkpoint.method == "mxfp4" ? 64 : 1;
 }
 
 ExpertMultiples SglangMxfp4Multiples(const Ranks& ranks) {
@@ -43,7 +53,7 @@ ExpertMultiples SglangMxfp4Multiples(const Ranks& ranks) {
   return ranks.engine.sglang.has_marlin_mxfp4
              ? ExpertMultiples{256, 128,
                                ranks.arch == Arch::kSm90 ? kMxBlock : 1}
-             : ExpertMultiples{1, 128};
+             : ExpertMultiples{1, 64};
 }
 
 // Where only its plain Triton kernel is left, which takes no MXFP4.
@@ -62,6 +72,8 @@ Format SglangLoadedFormat(const Ranks& ranks, const Matrix& matrix) {
       WidensMxfp4(ranks)) {
     return Unquantized(model.dtype);
   }
+  if (matrix.name.ends_with("wo_a") && !ranks.engine.sglang.suits_deepseek_v4)
+    return Unquantized(model.dtype);
   // SGLANG_ROCM_GDN_ONLINE_MXFP4, in models/qwen3_5.py.
   if (ranks.aiter && ranks.arch == Arch::kGfx950 &&
       model.type.starts_with("qwen3_5") &&
@@ -74,6 +86,11 @@ Format SglangLoadedFormat(const Ranks& ranks, const Matrix& matrix) {
 }
 
 }  // namespace
+
+bool MustAvoidFlashInfer(const Ranks& ranks) {
+  return PrefersFlashInfer(ranks) && ranks.expert_part_count > 1 &&
+         ranks.expert_part_count < ranks.layout.tensor_parallel;
+}
 
 bool AttendsWithAiter(const Ranks& ranks) {
   const Model& model = ranks.model;
@@ -90,6 +107,7 @@ void AddSglangBackendRules(EngineRules& rules) {
   rules.rocm.expert_backend = SglangRocmExperts;
   rules.cuda.expert_backend = SglangCudaExperts;
   rules.weights.mxfp4_multiples = SglangMxfp4Multiples;
+  rules.weights.plain_width_multiple = SglangWidthMultiple;
   rules.weights.loaded_format = SglangLoadedFormat;
 }
 

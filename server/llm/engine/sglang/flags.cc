@@ -80,8 +80,11 @@ Flags SglangSharedFlags(const Ranks& ranks, const Settings& settings,
     flags.Add("--dtype", "float16");
   }
   if (ranks.aiter) environment.emplace_back("SGLANG_USE_AITER=1");
-  if (ranks.aiter && !ranks.aiter_moe)
+  if ((ranks.aiter && !ranks.aiter_moe) || MustAvoidFlashInfer(ranks))
     flags.Add("--moe-runner-backend", "triton");
+  if (model.type == "deepseek_v4" && Stores(model, StoredType::kMxfp4) &&
+      IsNvidia(ranks) && !ranks.engine.sglang.suits_deepseek_v4)
+    flags.Add("--moe-runner-backend", "flashinfer_mxfp4");
   if (settings.utilization_is_exact) {
     environment.emplace_back("SGLANG_AITER_HONOR_EXPLICIT_MEM_FRACTION=1");
   }

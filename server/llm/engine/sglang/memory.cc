@@ -171,8 +171,14 @@ double SglangRepackedBytes(const Ranks& ranks, const Matrix& matrix) {
   const int64_t n = matrix.n.On(ranks.WaysOf(matrix.role));
   const int64_t k = matrix.k.On(ranks.WaysOf(matrix.role));
   if (matrix.absorbed_key_rows == 0) {
-    return IsRouted(matrix.role) ? 0
-                                 : MarlinScaleBytes(ranks, matrix.format, n, k);
+    if (!IsRouted(matrix.role))
+      return MarlinScaleBytes(ranks, matrix.format, n, k);
+    const bool is_triton =
+        ranks.arch == Arch::kSm90 && matrix.bias &&
+        !ranks.engine.sglang.has_marlin_mxfp4 &&
+        ranks.engine.weights.loaded_format(ranks, matrix).weight ==
+            StoredType::kMxfp4;
+    return is_triton ? HopperMxfp4Bytes(n, k, /*frees_scales=*/false) : 0;
   }
   // Latent attention decodes with a rearranged copy, which stays FP8 on ROCm.
   return Real(n * k) *

@@ -1,6 +1,7 @@
 #include "server/llm/engine/sglang/pools.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "server/base/arithmetic.h"
@@ -43,17 +44,24 @@ bool HasWindowPool(const Ranks& ranks) {
 
 // One layer of DeepSeek-V4. Sums that await a summary are float32: a ring for
 // each page if the layer has an indexer, and else one for each sequence.
-PoolCosts CompressedCosts(const Mixer& mixer, const LayerCache& cache) {
+PoolCosts CompressedCosts(const Mixer& mixer, const LayerCache& cache,
+                          bool rings_follow_window) {
   PoolCosts costs = {kRecentTokenRatio * Real(cache.token_bytes)};
   if (mixer.tokens_per_summary == 0) return costs;
   costs.token_bytes += Real(cache.token_bytes + cache.index_bytes) /
                        Real(mixer.tokens_per_summary);
+  const double ring_share =
+      kRecentTokenRatio /
+      Real(rings_follow_window ? mixer.span_tokens : kCompressedPageTokens);
   if (mixer.indexer) {
     costs.token_bytes +=
-        kRecentTokenRatio * kFineRingTokens / kCompressedPageTokens *
+        ring_share * kFineRingTokens *
         Real((mixer.latent_size + mixer.indexer->head_size) * 4 * 4);
   } else {
     costs.sequence_bytes = mixer.tokens_per_summary * mixer.latent_size * 2 * 4;
+    if (rings_follow_window)
+      costs.token_bytes +=
+          ring_share * Real(std::exchange(costs.sequence_bytes, 0));
   }
   return costs;
 }
@@ -72,7 +80,8 @@ PoolCosts CostsOf(const Ranks& ranks, const Stage& stage,
     PoolCosts costs = {Real(cache.token_bytes + cache.index_bytes),
                        cache.state_bytes};
     if (mixer.kind == Mixer::Kind::kCompressed) {
-      costs = CompressedCosts(mixer, cache);
+      costs =
+          CompressedCosts(mixer, cache, !ranks.engine.sglang.suits_deepseek_v4);
     } else if (mixer.kind == Mixer::Kind::kSparse && !mixer.indexer &&
                indexes_every_layer) {
       costs.token_bytes +=

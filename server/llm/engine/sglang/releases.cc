@@ -16,7 +16,11 @@ constexpr absl::string_view kSglangEmbeddingEverywhere[] = {"minimax_m2"};
 constexpr absl::string_view kSglangHeadEverywhere[] = {
     "glm4_moe", "gpt_oss", "llama",     "mistral",
     "mixtral",  "phi3",    "qwen2_moe", "qwen3_moe"};
-constexpr absl::string_view kWholeEmbedding[] = {"gemma3_text"};
+constexpr absl::string_view kWholeEmbedding[] = {"gemma3_text", "gemma4_text"};
+constexpr absl::string_view kWholeEmbeddingInGroups[] = {
+    "deepseek_v4", "qwen3_5_moe_text", "qwen3_5_text"};
+constexpr absl::string_view kSglangAlwaysCutTower[] = {"gemma3_text",
+                                                       "gemma4_text"};
 constexpr absl::string_view kWholeTower[] = {"kimi_k2"};
 constexpr absl::string_view kNoTower[] = {"llama4_text"};
 constexpr absl::string_view kTowerEverywhere[] = {
@@ -47,10 +51,12 @@ EngineRules Sglang0p5p14() {
   AddSglangMemoryRules(rules);
   AddSglangSupportRules(rules);
   rules.layout.never_split_attention = {kNeverSplitAttention};
+  rules.layout.always_cut_tower = {kSglangAlwaysCutTower};
   rules.layout.wide_experts = {kWideExperts};
   rules.holdings = {.embedding_on_every_stage = {kSglangEmbeddingEverywhere},
                     .head_on_every_stage = {kSglangHeadEverywhere},
                     .whole_embedding = {kWholeEmbedding},
+                    .whole_embedding_in_groups = {kWholeEmbeddingInGroups},
                     .whole_tower = {kWholeTower},
                     .no_tower = {kNoTower},
                     .tower_on_every_stage = {kTowerEverywhere}};
@@ -73,7 +79,8 @@ EngineRules Sglang1p0() {
                   .overlaps_states_on_rocm = true,
                   .shares_indices = true,
                   .knows_fbgemm = false,
-                  .has_marlin_mxfp4 = true};
+                  .has_marlin_mxfp4 = true,
+                  .suits_deepseek_v4 = true};
   return rules;
 }
 

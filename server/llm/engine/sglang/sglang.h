@@ -25,6 +25,10 @@ bool AttendsWithAiter(const Ranks& ranks);
 // Whether it gives the cache FP8 where the user names no type.
 bool HasFp8CacheUnasked(const Ranks& ranks);
 
+// Its usual kernel for Nemotron's experts either deals them all or cuts them
+// all.
+bool MustAvoidFlashInfer(const Ranks& ranks);
+
 }  // namespace tileplan::llm
 
 #endif  // TILEPLAN_SERVER_LLM_ENGINE_SGLANG_SGLANG_H_

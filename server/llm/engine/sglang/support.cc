@@ -32,6 +32,10 @@ absl::string_view WhySglangRefuses(const Ranks& ranks, const Matrix& matrix) {
   if (IsRouted(matrix.role) && format.activation == StoredType::kInt8) {
     return "has no kernel for experts with int8 activations";
   }
+  if (ranks.model.checkpoint.method == "awq" && IsRouted(matrix.role) &&
+      IsPacked(format) && !IsNvidia(ranks)) {
+    return "loads awq's experts only on NVIDIA's GPUs";
+  }
   if (ranks.model.checkpoint.method == "gptq" && IsPacked(format)) {
     if (IsNvidia(ranks) && !SuitsMarlin(format)) return kGptqRefusal;
     if (!IsNvidia(ranks) &&

@@ -69,8 +69,7 @@ ExpertMultiples VllmMxfp4Multiples(const Ranks& ranks) {
   if (IsNvidia(ranks)) {
     const bool is_triton = VllmCudaExperts(ranks, {Mxfp4(ranks.model.dtype)}) ==
                            Backend::kTritonMxfp4Moe;
-    return is_triton ? ExpertMultiples{1, ranks.engine.vllm.hopper_mxfp4_width}
-                     : ExpertMultiples{256, 128};
+    return is_triton ? ExpertMultiples{1, 64} : ExpertMultiples{256, 128};
   }
   const bool is_fine = ranks.engine.vllm.pads_silu_to_128 &&
                        ranks.model.activation == Activation::kSilu &&
@@ -78,8 +77,21 @@ ExpertMultiples VllmMxfp4Multiples(const Ranks& ranks) {
   return is_fine ? ExpertMultiples{128, 128} : ExpertMultiples{256, 256};
 }
 
-// From aiter_moe_intermediate_alignment: the width of aiter's tiles.
-int64_t AiterWidthMultiple(int64_t width) { return width <= 192 ? 64 : 128; }
+// From unquantized_round_up_hidden_size_and_intermediate_size.
+int64_t VllmWidthMultiple(const Ranks& /*ranks*/, Backend backend,
+                          int64_t width) {
+  if (backend == Backend::kAiterMoe) return width <= 192 ? 64 : 128;
+  return backend == Backend::kFlashInferMoe ? 32 : 1;
+}
+
+// It runs packed int4 as weight-only, whatever is asked of int8 activations.
+Format VllmLoadedFormat(const Ranks& ranks, const Matrix& matrix) {
+  Format format = matrix.format;
+  if (format.weight == StoredType::kInt4 &&
+      format.activation == StoredType::kInt8)
+    format.activation = ranks.model.dtype;
+  return format;
+}
 
 }  // namespace
 
@@ -88,7 +100,8 @@ void AddVllmBackendRules(EngineRules& rules) {
   rules.rocm.expert_backend = VllmRocmExperts;
   rules.cuda.expert_backend = VllmCudaExperts;
   rules.weights.mxfp4_multiples = VllmMxfp4Multiples;
-  rules.weights.aiter_width_multiple = AiterWidthMultiple;
+  rules.weights.plain_width_multiple = VllmWidthMultiple;
+  rules.weights.loaded_format = VllmLoadedFormat;
 }
 
 }  // namespace tileplan::llm

@@ -76,9 +76,15 @@ double SparseBufferBytes(const Ranks& ranks, const Layers& held,
 // What one matrix gains as it is laid out for its kernel.
 double RepackedBytes(const Ranks& ranks, const Matrix& matrix) {
   const Format& format = matrix.format;
-  if (format.scaling == Scaling::kNone) return 0;
+  const VllmTraits& traits = ranks.engine.vllm;
   const int64_t n = matrix.n.On(ranks.WaysOf(matrix.role));
   const int64_t k = matrix.k.On(ranks.WaysOf(matrix.role));
+  if (format.scaling == Scaling::kNone) {
+    const bool is_split =
+        traits.splits_routers && ranks.arch == Arch::kGfx950 &&
+        matrix.role == Role::kRouter && format.weight == StoredType::kFp32;
+    return is_split ? 3 * 2 * Real(n * k) : 0;
+  }
   // Latent attention decodes with a 16-bit copy.
   const double bytes = (matrix.absorbed_key_rows > 0 ? 2 * Real(n * k) : 0) +
                        MarlinScaleBytes(ranks, format, n, k);
@@ -89,10 +95,7 @@ double RepackedBytes(const Ranks& ranks, const Matrix& matrix) {
                        Real(format.block_k);
   }
   if (format.weight == StoredType::kMxfp4 && matrix.bias) {
-    // OpenAI's Triton kernel pads its scales, and keeps biases in float32.
-    const int64_t group_count = CeilDiv(k, kMxBlock);
-    return Real(RoundUp(n, 256) * RoundUp(group_count, 4) - n * group_count +
-                2 * n);
+    return HopperMxfp4Bytes(n, k, traits.frees_mxfp4_scales);
   }
   return bytes;
 }

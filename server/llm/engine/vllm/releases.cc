@@ -7,8 +7,10 @@ namespace tileplan::llm {
 namespace {
 
 constexpr absl::string_view kSequenceParallel[] = {
-    "deepseek_v2", "deepseek_v3", "deepseek_v32", "glm_moe_dsa",
-    "kimi_k2",     "llama4_text", "nemotron_h"};
+    "deepseek_v2", "deepseek_v3", "deepseek_v32",     "glm_moe_dsa", "kimi_k2",
+    "llama4_text", "nemotron_h",  "qwen3_5_moe_text", "qwen3_next"};
+constexpr absl::string_view kSequenceParallelOnCuda[] = {"deepseek_v4"};
+constexpr absl::string_view kVllmWholeTower[] = {"gemma4_text"};
 
 constexpr absl::string_view kVllmEmbeddingEverywhere[] = {"gemma4_text",
                                                           "mixtral"};
@@ -45,12 +47,12 @@ EngineRules Vllm0p24() {
   layout.pipelines_mtp = true;
 
   rules.holdings = {.embedding_on_every_stage = {kVllmEmbeddingEverywhere},
-                    .head_on_every_stage = {kVllmHeadEverywhere}};
+                    .head_on_every_stage = {kVllmHeadEverywhere},
+                    .whole_tower = {kVllmWholeTower}};
   rules.weights.block_fp8_at_load = "fp8_per_block";
   rules.rocm.row_padding = {.multiple_bytes = 512,
                             .added_bytes = 256,
-                            .fp8_variable = "VLLM_ROCM_FP8_PADDING",
-                            .experts_variable = "VLLM_ROCM_MOE_PADDING"};
+                            .fp8_variable = "VLLM_ROCM_FP8_PADDING"};
   rules.folder = {.variable = "VLLM_TUNED_CONFIG_FOLDER"};
   return rules;
 }
@@ -58,6 +60,8 @@ EngineRules Vllm0p24() {
 EngineRules Vllm0p35() {
   EngineRules rules = Vllm0p24();
   rules.release = "0.35.0";
+  rules.rocm.row_padding.experts_variable = "VLLM_ROCM_MOE_PADDING";
+  rules.cuda.sequence_parallel = {kSequenceParallelOnCuda};
   rules.cuda.sequence_parallel_mlp = {kSequenceParallelMlp};
   rules.weights.shrinks_blocks = true;
   rules.weights.dense_mxfp4_at_load = "mxfp4";
@@ -76,7 +80,8 @@ EngineRules Vllm0p35() {
                 .reorders_groups = false,
                 .prefers_flashinfer = true,
                 .pads_silu_to_128 = true,
-                .hopper_mxfp4_width = 64};
+                .frees_mxfp4_scales = true,
+                .splits_routers = true};
   return rules;
 }
 

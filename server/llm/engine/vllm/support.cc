@@ -24,7 +24,7 @@ absl::string_view WhyVllmRefusesOnRocm(const Ranks& ranks,
     if (method == "mxfp4" && ranks.model.type != "gpt_oss" &&
         !(ranks.arch == Arch::kGfx950 && ranks.aiter_moe)) {
       return "runs this model's MXFP4 experts on no AMD GPU but gfx950, and "
-             "there only with aiter";
+             "there only with aiter, except by emulation with amd-quark";
     }
   }
   if (is_routed && method == "compressed-tensors" && IsPacked(format) &&
@@ -45,9 +45,10 @@ absl::string_view WhyVllmRefuses(const Ranks& ranks, const Matrix& matrix) {
     if (!SuitsMarlin(format)) return kGptqRefusal;
   }
   if (format.weight == StoredType::kInt4 && Bits(format.activation) == 8 &&
-      (ranks.arch != Arch::kSm90 || !checkpoint.is_packed)) {
-    return "runs int4 weights with 8-bit activations only on sm90, and only in "
-           "the format pack-quantized";
+      (!checkpoint.is_packed ||
+       (format.activation == StoredType::kFp8 && ranks.arch != Arch::kSm90))) {
+    return "runs int4 weights with 8-bit activations only in the format "
+           "pack-quantized, and with FP8 ones only on sm90";
   }
   if (IsRouted(matrix.role) && format.weight == StoredType::kInt4 &&
       format.activation == StoredType::kInt8) {

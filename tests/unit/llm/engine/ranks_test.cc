@@ -52,7 +52,7 @@ TEST(RanksTest, ASharedExpertIsWholeUnderSequenceParallelism) {
   const Deployment deployment =
       testing::Deploy(Vllm(), "mi300x", {4, 1, 2, true});
   const Model listed = testing::ModelNamed("deepseek-v3");
-  const Model other = testing::ModelNamed("qwen3.5-35b-a3b");
+  const Model other = testing::ModelNamed("deepseek-v4-flash");  // On ROCm.
   EXPECT_EQ(Ranks(listed, deployment).WaysOf(Role::kSharedExpert), 1);
   EXPECT_EQ(Ranks(other, deployment).WaysOf(Role::kSharedExpert), 4);
 }
