@@ -114,21 +114,51 @@ def test_the_fewest_gpus_can_be_had(client, per_node, count):
 @pytest.mark.parametrize(
     ("model", "fields", "rule", "mend"),
     [
-        ("llama-3.1-70b", {"max_sequence_tokens": 131073}, "SEQUENCE_LENGTH", {"max_sequence_tokens": 131072}),
-        ("gemma-3-4b", {"max_sequence_tokens": 131073}, "SEQUENCE_LENGTH", {"max_sequence_tokens": None}),
+        (
+            "llama-3.1-70b",
+            {"max_sequence_tokens": 131073},
+            "SEQUENCE_LENGTH",
+            {"max_sequence_tokens": 131072},
+        ),
+        (
+            "gemma-3-4b",
+            {"max_sequence_tokens": 131073},
+            "SEQUENCE_LENGTH",
+            {"max_sequence_tokens": None},
+        ),
         ("glm-5.3-fp8", {"device": "a100"}, "SPARSE_ATTENTION", {"device": "h100"}),
         ("glm-5.3-fp8", {"device": "mi210"}, "SPARSE_ATTENTION", {"device": "mi300x"}),
         ("dense/fp8", {"device": "mi250x-die"}, "CHECKPOINT", {"device": "mi300x"}),
         ("dense/ct-fp8", {"device": "rx7900xtx"}, "CHECKPOINT", {"device": "r9700"}),
-        ("dense/fp8-block", {"device": "a100", "force_triton": True}, "CHECKPOINT", {"force_triton": False}),
+        (
+            "dense/fp8-block",
+            {"device": "a100", "force_triton": True},
+            "CHECKPOINT",
+            {"force_triton": False},
+        ),
         ("dense/fbgemm", {"engine": "sglang"}, "CHECKPOINT", {"engine": "vllm"}),
         ("experts/mxfp4", {"device": "mi355x"}, "CHECKPOINT", {"aiter": True}),
         ("gpt-oss-120b", {"engine": "sglang"}, "CHECKPOINT", {"device": "mi355x"}),
-        ("deepseek-v3", {"engine": "sglang", "pipeline_parallel": 2, "mtp": True}, "PIPELINE_MTP", {"mtp": False}),
-        ("llama-3.1-70b", {"tensor_parallel": 4, "data_parallel": 3}, "WHOLE_NODES", {"gpus_per_node": 4}),
-        ("llama-3.1-70b", {"pipeline_parallel": 3, "data_parallel": 8}, "REPLICA_NODES", {"gpus_per_node": 6}),
+        (
+            "deepseek-v3",
+            {"engine": "sglang", "pipeline_parallel": 2, "mtp": True},
+            "PIPELINE_MTP",
+            {"mtp": False},
+        ),
+        (
+            "llama-3.1-70b",
+            {"tensor_parallel": 4, "data_parallel": 3},
+            "WHOLE_NODES",
+            {"gpus_per_node": 4},
+        ),
+        (
+            "llama-3.1-70b",
+            {"pipeline_parallel": 3, "data_parallel": 8},
+            "REPLICA_NODES",
+            {"gpus_per_node": 6},
+        ),
     ],
-)  # fmt: skip
+)
 def test_what_no_flag_mends_has_a_way_out(plan, model, fields, rule, mend):
     (violation,) = plan(model, **fields).violations
     ((field, value),) = mend.items()

@@ -1,4 +1,4 @@
-"""Quantisation sections as checkpoints have them, each on a small dense model and one of experts."""
+"""Quantisation sections as checkpoints have them, on a small dense model and one of experts."""
 
 import models
 
@@ -56,7 +56,9 @@ SECTIONS = {
     "ct-w4a8-packed": _compressed("pack-quantized", _INT4, _INT8_INPUTS),
     "ct-w4afp8": _compressed("pack-quantized", _INT4, _FP8_INPUTS),
     "ct-mxfp4": _compressed(
-        "mxfp4-pack-quantized", _scheme(4, "float", "group", 32), _scheme(4, "float", "group", 32, True)
+        "mxfp4-pack-quantized",
+        _scheme(4, "float", "group", 32),
+        _scheme(4, "float", "group", 32, True),
     ),
     "ct-marlin-24": _compressed("marlin-24", _INT4),
     "ct-sparse": {

@@ -106,7 +106,7 @@ void DescribeDeepseekV4(ModelBuilder& builder) {
   AddDeepseekExperts(builder, builder.All(), "ffn", Precision::k16Bit);
   // Each layer mixes its residual streams twice, with float32 matrices.
   const int64_t streams = builder.config().Positive("hc_mult", kMaxStreams, 4);
-  builder.AddParameters(builder.All(), 2 * 2 * (2 + streams) * streams *
+  builder.AddParameters(builder.All(), (2 + streams) * 2 * 2 * streams *
                                            streams * builder.hidden_size());
 }
 
