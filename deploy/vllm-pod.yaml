@@ -1,8 +1,8 @@
 # vLLM on eight MI300X. An init container exports predicted configs for its experts to a shared volume.
 #
-# The init container runs the image of this repository's Dockerfile, and needs no GPU and no server. It cannot see
-# vLLM's package, so its files hide any measured ones of the same name. Dense configs are read only from that package,
-# and so are not used here. The plugin has neither limit: see docs/engines.md.
+# The init container runs the image of this repository's Dockerfile, and needs no GPU and no server. It leaves out
+# the files that vLLM 0.35.0 ships measured; for another image, add --engine-version. Dense configs are read only from
+# vLLM's package, and so are not used here. The plugin reaches those too: see docs/engines.md.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -13,7 +13,7 @@ spec:
       image: tileplan
       imagePullPolicy: IfNotPresent
       command: [tileplan, export]
-      # Keep the layout the same as vLLM's below. An illegal one stops the pod here, with the reason.
+      # Keep the layout the same as vLLM's below. One that is illegal or too large stops the pod here.
       args: [/models/Qwen3-235B-FP8, --device=mi300x, --tp=8, --ep, --output=/configs]
       volumeMounts:
         - {name: models, mountPath: /models, readOnly: true}

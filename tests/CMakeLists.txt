@@ -11,7 +11,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cc)
 list(FILTER unit_sources EXCLUDE REGEX /unit/client/)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE
-  tileplan_handlers tileplan_local tileplan_origami tileplan_serving tileplan_sharded tileplan_tenstorrent)
+  tileplan_handlers tileplan_local tileplan_origami tileplan_readers tileplan_serving tileplan_sharded tileplan_tenstorrent)
 add_executable(client-tests unit/client/client_test.cc)
 target_link_libraries(client-tests PRIVATE tileplan_client tileplan_transport)
 include(GoogleTest)

@@ -1,5 +1,5 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS commands/*.cc render/*.cc)
 add_executable(tileplan main.cc ${cli_sources})
-target_link_libraries(tileplan PRIVATE tileplan_client tileplan_fit tileplan_local tileplan_transport CLI11::CLI11)
+target_link_libraries(tileplan PRIVATE tileplan_client tileplan_fit tileplan_local tileplan_shapes tileplan_transport CLI11::CLI11)
 add_dependencies(tileplan tileplan-probe)
 install(TARGETS tileplan COMPONENT programs)

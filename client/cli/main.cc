@@ -29,7 +29,7 @@ constexpr char kFooter[] = R"(Examples:
 
 Exit status:
   0  answered
-  1  refused, or the server is not serving
+  1  refused, does not fit, or the server is not serving
   2  the command line is wrong
   3  the server could not be reached, or is overloaded)";
 
@@ -68,7 +68,8 @@ CLI::App* AddSelect(CLI::App& parent, SelectFlags& flags) {
   CLI::Option* from =
       app.add_option(
              "--from", flags.log_path,
-             "In place of shapes: a log of hipBLASLt or TunableOp, one of "
+             "In place of shapes: a log of hipBLASLt, TunableOp or aiter, one "
+             "of "
              "aiter's lists, or a CSV with m, n and k; - for standard input")
           ->type_name("FILE")
           ->excludes(shapes);
@@ -208,8 +209,11 @@ CLI::App* AddCalibrate(CLI::App& parent, CommonFlags& common,
                  common, flags);
   app->footer(
       "Example:\n  tileplan calibrate timings.csv --output calibration.json");
-  app->add_option("-o,--output", flags.output, "The file to write")
+  app->add_option("-o,--output", flags.output,
+                  "The file to write, in gzip if it ends in .gz")
       ->capture_default_str();
+  app->add_flag("--force", flags.force,
+                "Replace that file, even if timings in it are lost");
   CLI::Option* refit =
       app->add_flag("--refit", flags.refit,
                     "Also fit the constants, starting from the built-in ones");

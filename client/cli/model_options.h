@@ -72,12 +72,15 @@ inline void AddLayoutFlags(CLI::App& app, LayoutFlags& flags) {
                  "Layers in each stage, such as 30,31");
 }
 
-inline void AddReportFlags(CLI::App& app, bool& assumptions,
-                           std::string& html_path) {
+inline void AddReportFlags(CLI::App& app, bool& assumptions, PageFlags& page) {
   app.add_flag("--assumptions", assumptions,
                "What the figures take for granted");
-  app.add_option("--html", html_path, "Also write one self-contained page")
-      ->type_name("FILE");
+  CLI::Option* html =
+      app.add_option("--html", page.path, "Also write one self-contained page")
+          ->type_name("FILE");
+  app.add_flag("--force", page.force,
+               "Replace a file that is not tileplan's page")
+      ->needs(html);
 }
 
 inline CLI::App* AddPlan(CLI::App& parent, PlanFlags& flags) {
@@ -88,7 +91,7 @@ inline CLI::App* AddPlan(CLI::App& parent, PlanFlags& flags) {
   tileplan plan Qwen3-235B-FP8/ --device mi300x --tp 8 --ep --html plan.html
   tileplan plan deepseek-ai/DeepSeek-V3 --device mi300x --tp 8 --pp 2 --rank 8 --weights
 
-An illegal layout exits with status 1.)");
+A layout that is illegal or does not fit exits with status 1.)");
   AddModelFlags(app, flags.model);
   AddLayoutFlags(app, flags.layout);
   app.option_defaults()->group("Detail");
@@ -102,7 +105,7 @@ An illegal layout exits with status 1.)");
                "Each GEMM's picks, and how a config reaches it");
   app.add_flag("--memory", flags.view.memory,
                "What each rank's memory goes to");
-  AddReportFlags(app, flags.view.assumptions, flags.html_path);
+  AddReportFlags(app, flags.view.assumptions, flags.page);
   return &app;
 }
 
@@ -113,7 +116,7 @@ inline CLI::App* AddLayouts(CLI::App& parent, LayoutsFlags& flags) {
   tileplan layouts Qwen3-235B-FP8/ --device mi300x --gpus 8
   tileplan layouts config.json --device h100 --max-sequence-tokens 32768
 
-If no layout is legal, it exits with status 1.)");
+If no layout is legal and fits, it exits with status 1.)");
   AddModelFlags(app, flags.model);
   app.option_defaults()->group("The search");
   AddCount(app, "--gpus", flags.gpu_count, "By default, the fewest that fit");
@@ -128,7 +131,7 @@ If no layout is legal, it exits with status 1.)");
   app.add_flag(
       "--all", flags.view.all,
       "Every layout and every node's command, and not only the first few");
-  AddReportFlags(app, flags.view.assumptions, flags.html_path);
+  AddReportFlags(app, flags.view.assumptions, flags.page);
   return &app;
 }
 
@@ -145,7 +148,8 @@ inline CLI::App* AddExport(CLI::App& parent, ExportFlags& flags) {
                  "The folder; keep one for each deployment")
       ->capture_default_str();
   app.add_flag("--force", flags.force,
-               "Replace files that tileplan did not write");
+               "Replace files that are not this model's, and export weights "
+               "that do not fit");
   app.add_option(
          "--device-name", flags.device_names,
          "As the engine spells it; repeat it. By default, every known spelling")

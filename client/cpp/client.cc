@@ -1,7 +1,9 @@
 #include "tileplan/client.h"
 
 #include <cstdlib>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -20,6 +22,9 @@ using internal::IsUnreachable;
 
 constexpr char kServerInfoPath[] = "/tileplan.v1.DeviceService/GetServerInfo";
 
+// With no items, it only looks the device up.
+constexpr char kSchedulesPath[] = "/tileplan.v1.KernelService/PlanSchedules";
+
 template <typename Response>
 absl::StatusOr<Response> Parse(const absl::StatusOr<std::string>& reply) {
   TILEPLAN_RETURN_IF_ERROR(reply.status());
@@ -37,6 +42,20 @@ void FillDevice(v1::DeviceRef& device) {
   }
 }
 
+// The name that the server must look up, which is empty for its default device.
+// Nothing if the answer cannot depend on that.
+template <typename Request>
+std::optional<std::string> DeviceNameOf(const Request& request) {
+  if constexpr (requires { request.selection(); }) {
+    return DeviceNameOf(request.selection());
+  } else if constexpr (requires { request.deployment(); }) {
+    return DeviceNameOf(request.deployment());
+  } else if constexpr (requires { request.device().has_custom(); }) {
+    if (!request.device().has_custom()) return request.device().name();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 class Client::State {
@@ -47,12 +66,15 @@ class Client::State {
   internal::Transport& transport() { return transport_; }
 
   // `method` is "Service/Method".
-  template <typename Response>
-  absl::StatusOr<Response> Plan(const char* method,
-                                const google::protobuf::Message& request) {
+  template <typename Response, typename Request>
+  absl::StatusOr<Response> Plan(const char* method, const Request& request) {
     const std::pair key(absl::StrCat("/tileplan.v1.", method),
                         request.SerializeAsString());
-    const std::shared_ptr<const Answer> cached = answers_.Find(key);
+    const std::optional<std::string> name = DeviceNameOf(request);
+    std::shared_ptr<const Answer> cached = answers_.Find(key);
+    // Another GPU's answer will not do even in an outage.
+    if (cached && name && cached->device != CurrentDevice(*name))
+      cached = nullptr;
     if (cached && cached->fingerprint == CurrentFingerprint())
       return Parse<Response>(cached->bytes);
 
@@ -62,8 +84,14 @@ class Client::State {
       return Parse<Response>(cached->bytes);
     TILEPLAN_ASSIGN_OR_RETURN(Response response, Parse<Response>(reply));
     NoteFingerprint(response.fingerprint());
+    std::string device;
+    if constexpr (requires { response.device().arch(); }) {
+      if (name) device = NoteDevice(*name, response.device());
+    }
     answers_.Insert(
-        key, std::make_shared<Answer>(Answer{response.fingerprint(), *reply}),
+        key,
+        std::make_shared<Answer>(
+            Answer{response.fingerprint(), device, *reply}),
         kEntryOverheadBytes + std::ssize(key.second) + std::ssize(*reply));
     return response;
   }
@@ -76,9 +104,9 @@ class Client::State {
     const bool may_degrade = options_.degrade &&
                              !request.selection().candidates().empty() &&
                              request.expected_fingerprint().empty();
-    if (may_degrade && IsUnreachable(response.status()))
-      return internal::Fallback(request);
-    return response;
+    if (!may_degrade || !IsUnreachable(response.status())) return response;
+    return internal::Fallback(request,
+                              LastSeen(request.selection().device().name()));
   }
 
   void NoteFingerprint(const std::string& fingerprint) {
@@ -90,7 +118,14 @@ class Client::State {
  private:
   struct Answer {
     std::string fingerprint;
+    std::string device;  // Serialised. Empty unless the server looked it up.
     std::string bytes;
+  };
+
+  // What the server makes of one name.
+  struct Sighting {
+    std::string device;  // Empty if it refused.
+    Clock::time_point trusted_until;
   };
   static constexpr int64_t kEntryOverheadBytes = 512;
 
@@ -103,8 +138,43 @@ class Client::State {
     const auto info = Parse<v1::GetServerInfoResponse>(
         transport_.Glance(kServerInfoPath, ""));
     lock.lock();
-    if (info.ok()) fingerprint_ = info->fingerprint();
+    if (!IsUnreachable(info.status()))
+      fingerprint_ = info.ok() ? info->fingerprint() : "";
     return fingerprint_;
+  }
+
+  std::string NoteDevice(const std::string& name, const v1::Device& device) {
+    const std::lock_guard lock(mutex_);
+    sightings_[name] = {device.SerializeAsString(),
+                        internal::FromNow(options_.refresh_interval)};
+    return sightings_[name].device;
+  }
+
+  v1::Device LastSeen(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    const auto found = sightings_.find(name);
+    return Parse<v1::Device>(found == sightings_.end() ? ""
+                                                       : found->second.device)
+        .value_or(v1::Device());
+  }
+
+  // Likewise. The fingerprint leaves the server's devices out.
+  std::string CurrentDevice(const std::string& name) {
+    std::unique_lock lock(mutex_);
+    Sighting& sighting = sightings_[name];
+    if (Clock::now() < sighting.trusted_until) return sighting.device;
+    sighting.trusted_until = trusted_until_ =
+        internal::FromNow(options_.refresh_interval);
+    lock.unlock();
+    v1::PlanSchedulesRequest request;
+    if (!name.empty()) request.mutable_device()->set_name(name);
+    const auto reply = Parse<v1::PlanSchedulesResponse>(
+        transport_.Glance(kSchedulesPath, request.SerializeAsString()));
+    lock.lock();
+    if (reply.ok()) fingerprint_ = reply->fingerprint();
+    if (!IsUnreachable(reply.status()))
+      sighting.device = reply.ok() ? reply->device().SerializeAsString() : "";
+    return sighting.device;
   }
 
   const ClientOptions options_;
@@ -113,6 +183,7 @@ class Client::State {
   std::mutex mutex_;
   std::string fingerprint_;
   Clock::time_point trusted_until_;
+  std::map<std::string, Sighting> sightings_;
 };
 
 Client::Client(const ClientOptions& options)

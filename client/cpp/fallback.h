@@ -4,13 +4,18 @@
 #ifndef TILEPLAN_CLIENT_CPP_FALLBACK_H_
 #define TILEPLAN_CLIENT_CPP_FALLBACK_H_
 
+#include "absl/status/statusor.h"
 #include "tileplan/v1/kernel.pb.h"
 
 namespace tileplan::internal {
 
-// Both require at least one candidate.
-v1::SelectKernelsResponse Fallback(const v1::SelectKernelsRequest& request);
-v1::PlanKernelTableResponse Fallback(const v1::PlanKernelTableRequest& request);
+// Both require at least one candidate, and offer none that the server would
+// refuse. `last_seen` is what the server last made of the request's device, or
+// is empty.
+absl::StatusOr<v1::SelectKernelsResponse> Fallback(
+    const v1::SelectKernelsRequest& request, const v1::Device& last_seen);
+absl::StatusOr<v1::PlanKernelTableResponse> Fallback(
+    const v1::PlanKernelTableRequest& request, const v1::Device& last_seen);
 
 }  // namespace tileplan::internal
 

@@ -68,50 +68,57 @@ Bio Reading(const std::string& text) {
 // OpenSSL's default would prompt at the terminal.
 int NoPassphrase(char*, int, int, void*) { return -1; }
 
-absl::StatusOr<Certificate> CheckCertificates(const CredentialFile& file,
-                                              const std::string& pem) {
+absl::StatusOr<std::vector<Certificate>> CheckCertificates(
+    const CredentialFile& file, const std::string& pem) {
   const Bio bio = Reading(pem);
   const auto next = [&] {
     return Certificate(
         PEM_read_bio_X509_AUX(bio.get(), nullptr, NoPassphrase, nullptr));
   };
-  Certificate first = next();
-  for (bool more = first != nullptr; more;) more = next() != nullptr;
+  std::vector<Certificate> all;
+  while (Certificate each = next()) all.push_back(std::move(each));
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
     return file.Error("holds a certificate that is damaged or cut short");
   }
-  if (!first) return file.Error("holds no certificate in PEM");
+  if (all.empty()) return file.Error("holds no certificate in PEM");
   ERR_clear_error();
-  return first;
+  return all;
 }
 
-absl::Time ExpiryOf(const X509& certificate) {
+absl::Time TimeOf(const ASN1_TIME* stated) {
   std::tm time = {};
-  ASN1_TIME_to_tm(X509_get0_notAfter(&certificate), &time);
+  ASN1_TIME_to_tm(stated, &time);
   return absl::FromTM(time, absl::UTCTimeZone());
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
+absl::StatusOr<TokenFile> ReadTokenFile(const std::string& path) {
   const CredentialFile file = {"token file", path};
   TILEPLAN_ASSIGN_OR_RETURN(const std::string text, file.Read());
-  std::vector<std::string> tokens;
+  TokenFile read;
   int number = 0;
   for (absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     line = absl::StripAsciiWhitespace(line);
-    if (line.empty() || line.front() == '#') continue;
+    read.last_is_open = !line.empty() && line.front() != '#';
+    if (!read.last_is_open) continue;
     if (line.size() > kMaxTokenBytes ||
         !std::ranges::all_of(line, absl::ascii_isgraph)) {
       return file.Error(
           absl::StrCat("line ", number, " is not a token; give at most ",
                        kMaxTokenBytes, " characters of ASCII, with no spaces"));
     }
-    tokens.emplace_back(line);
+    read.tokens.emplace_back(line);
   }
-  if (tokens.empty()) return file.Error("holds no token");
-  return tokens;
+  return read;
+}
+
+absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
+  TILEPLAN_ASSIGN_OR_RETURN(TokenFile read, ReadTokenFile(path));
+  if (read.tokens.empty())
+    return CredentialFile{"token file", path}.Error("holds no token");
+  return std::move(read.tokens);
 }
 
 absl::StatusOr<std::string> ReadAuthorities(const std::string& path) {
@@ -128,8 +135,9 @@ absl::StatusOr<TlsIdentity> ReadTlsIdentity(const std::string& cert_path,
   TlsIdentity identity;
   TILEPLAN_ASSIGN_OR_RETURN(identity.chain_pem, cert_file.Read());
   TILEPLAN_ASSIGN_OR_RETURN(identity.key_pem, key_file.Read());
-  TILEPLAN_ASSIGN_OR_RETURN(const Certificate leaf,
+  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<Certificate> chain,
                             CheckCertificates(cert_file, identity.chain_pem));
+  const Certificate& leaf = chain.front();
 
   const Key key(PEM_read_bio_PrivateKey(Reading(identity.key_pem).get(),
                                         nullptr, NoPassphrase, nullptr));
@@ -149,7 +157,10 @@ absl::StatusOr<TlsIdentity> ReadTlsIdentity(const std::string& cert_path,
     return cert_file.Error(absl::NullSafeStringView(
         ERR_reason_error_string(ERR_peek_last_error())));
   }
-  identity.expiry = ExpiryOf(*leaf);
+  for (const Certificate& each : chain)
+    identity.start =
+        std::max(identity.start, TimeOf(X509_get0_notBefore(each.get())));
+  identity.expiry = TimeOf(X509_get0_notAfter(leaf.get()));
   if (identity.expiry < absl::Now()) {
     return cert_file.Error(absl::StrCat(
         "expired at ", absl::FormatTime(identity.expiry, absl::UTCTimeZone())));

@@ -13,8 +13,15 @@
 
 namespace tileplan {
 
-// At least one. Each is a line of visible ASCII; blank lines, and those that
-// start with #, are skipped.
+// Each token is a line of visible ASCII; blank lines, and those that start with
+// #, are skipped.
+struct TokenFile {
+  std::vector<std::string> tokens;
+  bool last_is_open = false;  // No line end follows it.
+};
+absl::StatusOr<TokenFile> ReadTokenFile(const std::string& path);
+
+// At least one.
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path);
 
 // The certificates of the authorities to trust, in PEM.
@@ -23,6 +30,7 @@ absl::StatusOr<std::string> ReadAuthorities(const std::string& path);
 struct TlsIdentity {
   std::string chain_pem;
   std::string key_pem;
+  absl::Time start;   // When all of the chain is valid.
   absl::Time expiry;  // Of the first certificate.
 
   bool operator==(const TlsIdentity&) const = default;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -117,13 +118,37 @@ bool CsvTable::HasColumn(absl::string_view column) const {
   return std::ranges::count(columns_, column) > 0;
 }
 
+std::vector<std::string> CsvTable::ColumnsOutside(
+    std::span<const absl::string_view> used) const {
+  std::vector<std::string> others;
+  std::set<absl::string_view> unmet(used.begin(), used.end());
+  for (const std::string& column : columns_) {
+    if (unmet.erase(column) == 0) others.push_back(column);
+  }
+  return others;
+}
+
+bool CsvTable::RowHasNames() const {
+  static const LazyRE2 kName = {R"([a-z_]\w*)"};
+  const std::vector<std::string> names = AsNames(cells_);
+  const auto is_name = [](const std::string& cell) {
+    return RE2::FullMatch(cell, *kName);
+  };
+  const auto is_ours = [&](const std::string& cell) {
+    return !cell.empty() && HasColumn(cell);
+  };
+  return (names.size() >= 3 && std::ranges::all_of(names, is_name)) ||
+         std::ranges::count_if(names, is_ours) >= 2;
+}
+
 absl::string_view CsvTable::Text(absl::string_view column) const {
   const size_t index = std::ranges::find(columns_, column) - columns_.begin();
   return index < cells_.size() ? absl::string_view(cells_[index]) : "";
 }
 
 absl::StatusOr<int64_t> CsvTable::Integer(absl::string_view column,
-                                          std::optional<int64_t> absent) const {
+                                          std::optional<int64_t> absent,
+                                          bool may_be_rounded) const {
   static const LazyRE2 kGrouped = {R"([1-9]\d{0,2}(([,.' \x{202F}])\d{3})+)"};
   static const LazyRE2 kWithZeroFraction = {R"((-?\d+)[.,]0+)"};
   const absl::string_view text = Text(column);
@@ -131,6 +156,20 @@ absl::StatusOr<int64_t> CsvTable::Integer(absl::string_view column,
   if (absl::SimpleAtoi(text, &value)) return value;
   if (text.empty() && absent) return *absent;
   std::string digits(text);
+  static const LazyRE2 kScientific = {R"(([1-9])(?:[.,](\d+))?[eE]\+?(\d\d?))"};
+  std::string first;
+  std::string fraction;
+  if (size_t exponent = 0;
+      RE2::FullMatch(digits, *kScientific, &first, &fraction, &exponent)) {
+    if (fraction.size() < exponent && !may_be_rounded)
+      return BadCell(
+          column, text,
+          "that may have been rounded, so write it with digits alone");
+    const bool is_whole =
+        fraction.find_first_not_of('0', exponent) == std::string::npos;
+    fraction.resize(exponent, '0');
+    if (is_whole && absl::SimpleAtoi(first + fraction, &value)) return value;
+  }
   const bool is_grouped = RE2::FullMatch(digits, *kGrouped);
   std::string whole;
   const bool has_zero_fraction =

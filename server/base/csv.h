@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,13 +32,23 @@ class CsvTable {
 
   bool HasColumn(absl::string_view column) const;
 
+  // Those with a name that is not in `used`, or that an earlier one has.
+  std::vector<std::string> ColumnsOutside(
+      std::span<const absl::string_view> used) const;
+
+  const std::vector<std::string>& cells() const { return cells_; }
+
+  // Whether the row looks like a header, or like a row with one joined on.
+  bool RowHasNames() const;
+
   // Without surrounding space. Empty if there is no such column.
   absl::string_view Text(absl::string_view column) const;
 
-  // An empty cell is `absent`, or without that an error.
-  absl::StatusOr<int64_t> Integer(
-      absl::string_view column,
-      std::optional<int64_t> absent = std::nullopt) const;
+  // An empty cell is `absent`, or without that an error. So is a figure that a
+  // spreadsheet may have rounded, as 1.31E+05, unless it `may_be_rounded`.
+  absl::StatusOr<int64_t> Integer(absl::string_view column,
+                                  std::optional<int64_t> absent = std::nullopt,
+                                  bool may_be_rounded = false) const;
   absl::StatusOr<double> Number(absl::string_view column) const;
 
  private:

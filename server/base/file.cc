@@ -1,9 +1,6 @@
 #include "server/base/file.h"
 
-#include <unistd.h>
-
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <fstream>
 
@@ -26,21 +23,6 @@ absl::StatusOr<std::string> ReadFile(const std::string& path,
   }
   if (!file.eof()) return absl::InvalidArgumentError(std::strerror(errno));
   return text;
-}
-
-absl::Status ReplaceFile(const std::string& path, absl::string_view content) {
-  const std::string draft = absl::StrCat(path, ".", getpid(), ".tmp");
-  std::FILE* file = std::fopen(draft.c_str(), "wx");
-  if (file == nullptr) return absl::InvalidArgumentError(std::strerror(errno));
-  const bool written =
-      std::fwrite(content.data(), 1, content.size(), file) == content.size() &&
-      std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  if (std::fclose(file) == 0 && written &&
-      std::rename(draft.c_str(), path.c_str()) == 0)
-    return absl::OkStatus();
-  const absl::Status status = absl::InvalidArgumentError(std::strerror(errno));
-  std::remove(draft.c_str());
-  return status;
 }
 
 absl::Status InFile(absl::string_view what, absl::string_view path,

@@ -14,9 +14,6 @@ namespace tileplan {
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      int64_t max_bytes);
 
-// A reader sees the old file or the new one, and never a part of either.
-absl::Status ReplaceFile(const std::string& path, absl::string_view content);
-
 // The same error, as "`what` `path`: cause".
 absl::Status InFile(absl::string_view what, absl::string_view path,
                     const absl::Status& status);

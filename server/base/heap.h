@@ -15,6 +15,13 @@ inline void KeepFreedMemory() {
 #endif
 }
 
+// After freeing much that will not be wanted again.
+inline void ReturnFreedMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 }  // namespace tileplan
 
 #endif  // TILEPLAN_SERVER_BASE_HEAP_H_

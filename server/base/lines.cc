@@ -16,7 +16,6 @@ bool LineReader::Refill() {
     status_ = absl::InvalidArgumentError(std::strerror(errno));
   unread_ = block_;
   if (bytes_read_ == 0) {
-    absl::ConsumePrefix(&unread_, "\xEF\xBB\xBF");
     if (absl::StrContains(unread_.substr(0, 64), '\0')) {
       status_ = absl::InvalidArgumentError(
           "not text in UTF-8; if it is UTF-16 or a workbook, save it as CSV in "
@@ -45,6 +44,8 @@ bool LineReader::Next() {
     follows_cr_ = is_terminated_ && unread_[length] == '\r';
     unread_.remove_prefix(length + (is_terminated_ ? 1 : 0));
   }
+  // Files that were joined have one each.
+  if (absl::StartsWith(line_, "\xEF\xBB\xBF")) line_.erase(0, 3);
   if (!status_.ok() || (!is_terminated_ && line_.empty())) return false;
   ++number_;
   return true;

@@ -22,8 +22,8 @@ class LineReader {
   bool Next();
 
   absl::string_view line() const { return line_; }
+  void DropPrefix(size_t size) { line_.erase(0, size); }
   int64_t number() const { return number_; }  // From 1.
-  int64_t bytes_read() const { return bytes_read_; }
   bool is_terminated() const { return is_terminated_; }
   // Whether line() is only the start of a longer one.
   bool is_too_long() const { return is_too_long_; }

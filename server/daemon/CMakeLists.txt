@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra libevent_pthreads)
 
 add_executable(tileplan-server
-  daemon.cc drain.cc file_watcher.cc health.cc http_server.cc library_logs.cc listener.cc log.cc main.cc metrics.cc
+  acceptor.cc daemon.cc drain.cc file_watcher.cc health.cc http_server.cc library_logs.cc listener.cc log.cc main.cc metrics.cc
   process.cc tls.cc tokens.cc)
 target_link_libraries(tileplan-server PRIVATE
   tileplan_access tileplan_transport absl::cleanup absl::synchronization gRPC::grpc++_reflection CLI11::CLI11

@@ -1,10 +1,9 @@
 #include "server/daemon/daemon.h"
 
-#include <sys/stat.h>
-
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -15,6 +14,7 @@
 #include "grpcpp/server_builder.h"
 #include "server/base/error.h"
 #include "server/base/heap.h"
+#include "server/daemon/acceptor.h"
 #include "server/daemon/drain.h"
 #include "server/daemon/file_watcher.h"
 #include "server/daemon/health.h"
@@ -79,14 +79,24 @@ class Daemon {
     signals.Sleep(options_.drain_delay);
     devices_.StopProbe();
     health_.EndWatches();
+    acceptor_.Stop();
+    address_->Close();
     if (!Drain(*server_, services_, options_.drain_timeout)) {
       Log(LogLevel::kWarning, "calls were cancelled at --drain-timeout-s");
     }
   }
 
  private:
-  // Reads some files, and returns what the log should say of them.
-  using Loader = std::function<absl::StatusOr<LogField>()>;
+  // Reads some files, and returns what the log should say of them. A failure is
+  // tried again, unless it is DATA_LOSS.
+  using Loader = std::function<absl::StatusOr<LogField>(const FileChange&)>;
+
+  void SetTrouble(ServerState trouble, bool has_it) {
+    if (!health_.SetTrouble(trouble, has_it)) return;
+    Log(has_it ? LogLevel::kError : LogLevel::kInfo,
+        has_it ? "not ready" : "recovered",
+        {{"cause", kServerStateNames[static_cast<int>(trouble)]}});
+  }
 
   ServiceOptions WithHooks(ServiceOptions service) {
     service.observe = std::bind_front(&Metrics::Observe, &metrics_);
@@ -100,43 +110,64 @@ class Daemon {
                       std::vector<std::string> paths, const Loader& load) {
     if (paths.front().empty()) return absl::OkStatus();
     FileWatcher& watcher = watchers_.emplace_back(std::move(paths));
-    TILEPLAN_RETURN_IF_ERROR(load().status());
+    TILEPLAN_RETURN_IF_ERROR(load({}).status());
     metrics_.SetReloadSucceeded(subject, true);
-    watcher.Start([this, subject, load] {
-      const absl::StatusOr<LogField> loaded = load();
+    watcher.Start([this, subject, load, logged = absl::OkStatus()](
+                      const FileChange& change) mutable {
+      const absl::StatusOr<LogField> loaded = load(change);
+      const bool is_news =
+          std::exchange(logged, loaded.status()) != loaded.status() ||
+          change.age == absl::ZeroDuration();
       metrics_.SetReloadSucceeded(subject, loaded.ok());
       if (loaded.ok()) {
         Log(LogLevel::kInfo, subject + " reloaded", {*loaded});
-      } else {
+      } else if (is_news) {
         Log(LogLevel::kError, "keeping the last good " + subject,
             {{"error", std::string(loaded.status().message())}});
       }
+      return loaded.ok() || absl::IsDataLoss(loaded.status());
     });
     return absl::OkStatus();
   }
 
   absl::Status FollowFiles() {
     metrics_.SetFingerprint(kFingerprint);
-    TILEPLAN_RETURN_IF_ERROR(Follow("calibration", {options_.calibration},
-                                    [this] { return LoadCalibration(); }));
-    TILEPLAN_RETURN_IF_ERROR(Follow("tokens", {options_.token_file},
-                                    [this] { return LoadTokens(); }));
-    return Follow("certificate",
-                  {options_.tls.cert, options_.tls.key, options_.tls.client_ca},
-                  [this] { return LoadTls(); });
+    TILEPLAN_RETURN_IF_ERROR(
+        Follow("calibration", {options_.calibration},
+               [this](const FileChange&) { return LoadCalibration(); }));
+    TILEPLAN_RETURN_IF_ERROR(
+        Follow("tokens", {options_.token_file},
+               std::bind_front(&Daemon::LoadTokens, this)));
+    TILEPLAN_RETURN_IF_ERROR(
+        Follow("certificate",
+               {options_.tls.cert, options_.tls.key, options_.tls.client_ca},
+               [this](const FileChange&) { return LoadTls(); }));
+    if (options_.tls.cert.empty()) return absl::OkStatus();
+    const auto check_dates = [this] {
+      SetTrouble(ServerState::kInvalidCertificate, !tls_.IsValidNow());
+    };
+    check_dates();
+    certificate_clock_.emplace(check_dates);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<LogField> LoadCalibration() {
-    TILEPLAN_ASSIGN_OR_RETURN(auto models,
-                              Models::CalibratedByFile(options_.calibration));
-    const std::string fingerprint = services_.SetModels(std::move(models));
+    auto models = Models::CalibratedByFile(options_.calibration);
+    // Bad content stays bad, and may be long to parse.
+    if (!models.ok())
+      return absl::IsFailedPrecondition(models.status())
+                 ? models.status()
+                 : absl::DataLossError(models.status().message());
+    const std::string fingerprint = services_.SetModels(*std::move(models));
+    ReturnFreedMemory();
     metrics_.SetFingerprint(fingerprint);
     return LogField("fingerprint", fingerprint);
   }
 
-  absl::StatusOr<LogField> LoadTokens() {
+  absl::StatusOr<LogField> LoadTokens(const FileChange& change) {
     TILEPLAN_ASSIGN_OR_RETURN(const int64_t count,
-                              tokens_.Load(options_.token_file));
+                              tokens_.Load(options_.token_file, change));
+    SetTrouble(ServerState::kNoTokens, count == 0);
     return LogField("count", count);
   }
 
@@ -162,7 +193,8 @@ class Daemon {
     pages["/readyz"] = [this] { return Readiness(); };
     pages["/metrics"] = [this] {
       return HttpReply{.text =
-                           metrics_.Scrape(health_.state(), services_.load())};
+                           metrics_.Scrape(health_.state(), services_.load(),
+                                           acceptor_.counts())};
     };
     auto http = HttpServer::Start(address, std::move(pages));
     if (http.ok()) {
@@ -178,14 +210,11 @@ class Daemon {
   }
 
   absl::Status StartGrpc() {
-    if (options_.socket_mode && !address_->is_unix()) {
-      return CannotListen(options_.listen,
-                          "--socket-mode is only for unix:PATH");
-    }
+    if (const absl::Status status = address_->Listen(options_.socket_mode);
+        !status.ok())
+      return CannotListen(options_.listen, status.message());
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    // By default a second server would share our port, and half of our calls.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(
         GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
         kMinPingIntervalMs);
@@ -196,20 +225,27 @@ class Daemon {
                                  static_cast<int>(absl::ToInt64Milliseconds(
                                      options_.max_connection_age)));
     }
-    int port = 0;
-    builder.AddListeningPort(address_->target(), tls_.MakeCredentials(), &port);
+    const std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor>
+        intake = builder.experimental().AddExternalConnectionAcceptor(
+            grpc::ServerBuilder::experimental_type::ExternalConnectionType::
+                FROM_FD,
+            tls_.MakeCredentials());
     builder.RegisterService(&health_);
     services_.AddTo(builder);
 
-    // Unlike a chmod afterwards, this leaves no moment with another mode.
-    const mode_t usual_mask =
-        options_.socket_mode ? umask(~*options_.socket_mode & ACCESSPERMS) : 0;
     server_ = builder.BuildAndStart();
-    if (options_.socket_mode) umask(usual_mask);
     if (server_ == nullptr)
       return CannotListen(options_.listen, "gRPC refused it; its log is above");
+    const auto take = [intake](int listener, int connection) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters
+          parameters = {listener, connection};
+      intake->HandleNewConnection(&parameters);
+    };
+    acceptor_.Start(address_->sockets(),
+                    {take, std::bind_front(&Daemon::SetTrouble, this,
+                                           ServerState::kNoDescriptors)});
     Log(LogLevel::kInfo, "listening",
-        {{"address", address_->BoundTarget(port)},
+        {{"address", address_->target()},
          {"http_address", http_ ? http_->address() : "off"},
          {"version", kVersion},
          {"fingerprint", metrics_.fingerprint()}});
@@ -252,8 +288,10 @@ class Daemon {
   Services services_{devices_, WithHooks(options_.service)};
   HealthService health_{Services::Names()};
   std::list<FileWatcher> watchers_;
-  std::unique_ptr<HttpServer> http_;
+  std::optional<Ticker> certificate_clock_;
   std::unique_ptr<grpc::Server> server_;
+  Acceptor acceptor_;
+  std::unique_ptr<HttpServer> http_;
 };
 
 }  // namespace

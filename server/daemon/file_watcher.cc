@@ -9,30 +9,34 @@
 namespace tileplan {
 
 FileWatcher::FileWatcher(std::vector<std::string> paths)
-    : paths_(std::move(paths)), seen_(Stamp()) {}
+    : paths_(std::move(paths)) {}
 
-FileWatcher::~FileWatcher() {
-  stopping_.Notify();
-  if (thread_.joinable()) thread_.join();
+void FileWatcher::Start(std::function<bool(const FileChange&)> reload) {
+  ticker_.emplace([this, reload = std::move(reload)] { Tick(reload); });
 }
 
-void FileWatcher::Start(std::function<void()> on_change) {
-  thread_ = std::thread([this, on_change = std::move(on_change)] {
-    constexpr absl::Duration kInterval = absl::Milliseconds(200);
-    for (std::string last = seen_;
-         !stopping_.WaitForNotificationWithTimeout(kInterval);) {
-      const std::string before = std::exchange(last, Stamp());
-      if (before == last && std::exchange(seen_, last) != last) on_change();
-    }
-  });
+void FileWatcher::Tick(const std::function<bool(const FileChange&)>& reload) {
+  const Stamp before = std::exchange(last_, Look());
+  if (before != last_) return;
+  const Clock::time_point now = Clock::now();
+  if (last_ != at_rest_) {
+    is_in_place_ = last_.first_inode == at_rest_.first_inode;
+    at_rest_ = last_;
+    changed_at_ = next_try_ = now;
+  }
+  if (now < next_try_) return;
+  next_try_ = reload({is_in_place_, absl::FromChrono(now - changed_at_)})
+                  ? Clock::time_point::max()
+                  : now + std::chrono::seconds(1);
 }
 
-std::string FileWatcher::Stamp() const {
-  std::string stamp;
+FileWatcher::Stamp FileWatcher::Look() const {
+  Stamp stamp;
   for (const std::string& path : paths_) {
     struct stat file = {};
     stat(path.c_str(), &file);  // A missing file is all zeros.
-    absl::StrAppend(&stamp, file.st_ino, " ", file.st_size, " ",
+    if (stamp.rest.empty()) stamp.first_inode = file.st_ino;
+    absl::StrAppend(&stamp.rest, file.st_ino, " ", file.st_size, " ",
                     file.st_ctim.tv_sec, " ", file.st_ctim.tv_nsec, ";");
   }
   return stamp;

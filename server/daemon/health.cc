@@ -60,13 +60,24 @@ HealthService::HealthService(std::vector<std::string> names)
 
 ServerState HealthService::state() const {
   const std::lock_guard lock(mutex_);
-  return state_;
+  return state_ == ServerState::kServing && !troubles_.empty()
+             ? *troubles_.begin()
+             : state_;
 }
 
 bool HealthService::SetState(ServerState state) {
   const std::lock_guard lock(mutex_);
   if (state_ == ServerState::kDraining) return false;
   state_ = state;
+  for (Watcher* watcher : watchers_) watcher->Advance();
+  return true;
+}
+
+bool HealthService::SetTrouble(ServerState trouble, bool has_it) {
+  const std::lock_guard lock(mutex_);
+  if (has_it ? !troubles_.insert(trouble).second
+             : troubles_.erase(trouble) == 0)
+    return false;
   for (Watcher* watcher : watchers_) watcher->Advance();
   return true;
 }
@@ -82,8 +93,9 @@ HealthService::Response::ServingStatus HealthService::StatusOf(
   // SERVICE_UNKNOWN, which Debian's copy of health.proto is too old to name.
   constexpr auto kServiceUnknown = static_cast<Response::ServingStatus>(3);
   if (!Knows(name)) return kServiceUnknown;
-  return state_ == ServerState::kServing ? Response::SERVING
-                                         : Response::NOT_SERVING;
+  return state_ == ServerState::kServing && troubles_.empty()
+             ? Response::SERVING
+             : Response::NOT_SERVING;
 }
 
 bool HealthService::Knows(const std::string& name) const {

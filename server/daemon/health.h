@@ -27,6 +27,10 @@ class HealthService final : public grpc::health::v1::Health::CallbackService {
   // Does nothing once draining, and then returns false.
   bool SetState(ServerState state);
 
+  // While it has a trouble, that is its state in place of kServing. Returns
+  // whether this changes anything.
+  bool SetTrouble(ServerState trouble, bool has_it);
+
   // Ends every Watch, once it has sent the last status.
   void EndWatches();
 
@@ -48,6 +52,7 @@ class HealthService final : public grpc::health::v1::Health::CallbackService {
   const std::vector<std::string> names_;
   mutable std::mutex mutex_;
   ServerState state_ = ServerState::kStarting;
+  std::set<ServerState> troubles_;
   bool watches_ended_ = false;
   std::set<Watcher*> watchers_;
 };

@@ -51,14 +51,6 @@ void AnswerHttp(evhttp_request* request, void* pages_pointer) {
   evhttp_send_reply(request, reply.status, nullptr, nullptr);
 }
 
-int PortOf(evhttp_bound_socket* socket) {
-  sockaddr_in6 address = {};  // IPv4 has its port in the same place.
-  socklen_t size = sizeof(address);
-  getsockname(evhttp_bound_socket_get_fd(socket),
-              reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
-}
-
 }  // namespace
 
 HttpServer::HttpServer(Pages pages)
@@ -89,7 +81,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
   evconnlistener_set_error_cb(
       evhttp_bound_socket_get_listener(socket),
       [](evconnlistener*, void*) { absl::SleepFor(absl::Milliseconds(100)); });
-  server->address_ = WithPort(address, PortOf(socket));
+  server->address_ =
+      WithPort(address, PortOf(evhttp_bound_socket_get_fd(socket)));
   server->thread_ = std::thread(event_base_dispatch, server->events_.get());
   return server;
 }

@@ -1,14 +1,16 @@
-// Makes sure that an address is ours before gRPC listens on it. Left to itself,
-// gRPC takes a live Unix socket away from its owner, and is content with half
-// of a name that has both an IPv4 and an IPv6 address.
+// The sockets that the server listens on.
 
 #ifndef TILEPLAN_SERVER_DAEMON_LISTENER_H_
 #define TILEPLAN_SERVER_DAEMON_LISTENER_H_
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -29,7 +31,7 @@ absl::StatusOr<TcpAddress> CheckTcpAddress(absl::string_view address,
 // The same HOST:PORT, with another port.
 std::string WithPort(absl::string_view address, int port);
 
-// Holds a Unix socket's lock for as long as it lives.
+// Holds the sockets, and a Unix socket's lock, for as long as it lives.
 class ListenAddress {
  public:
   // Takes HOST:PORT, [IPV6]:PORT or unix:PATH. Port 0 means any free port.
@@ -40,27 +42,38 @@ class ListenAddress {
   ListenAddress& operator=(const ListenAddress&) = delete;
   ~ListenAddress();
 
-  // The address as gRPC's servers and clients take it.
+  // `socket_mode` is for a Unix socket. It changes the umask for a moment.
+  absl::Status Listen(std::optional<mode_t> socket_mode);
+
+  // Clients are then refused at once.
+  void Close();
+
+  const std::vector<int>& sockets() const { return sockets_; }
+
+  // As gRPC's clients take it. Once listening, it has the port that was bound.
   const std::string& target() const { return target_; }
 
-  // The same, once gRPC has said which port it bound.
-  std::string BoundTarget(int port) const;
-
-  bool is_unix() const { return lock_fd_ >= 0; }
+  bool is_unix() const { return !socket_path_.empty(); }
 
   // Whether only this machine can connect.
-  bool is_local() const { return is_local_; }
+  bool is_local() const { return tcp_.is_loopback; }
 
  private:
   explicit ListenAddress(std::string target) : target_(std::move(target)) {}
 
   absl::Status LockSocket(const std::string& path);
+  absl::Status ListenOnTcp();
 
   std::string target_;
+  TcpAddress tcp_ = {.is_loopback = true};
+  std::string socket_path_;
   std::string lock_path_;
   int lock_fd_ = -1;
-  bool is_local_ = true;
+  std::vector<int> sockets_;
 };
+
+// The port that a TCP socket is bound to.
+uint16_t PortOf(int socket);
 
 }  // namespace tileplan
 

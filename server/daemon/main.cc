@@ -156,7 +156,8 @@ void AddFlags(CLI::App& app, DaemonOptions& options) {
                "Report NOT_SERVING unless the probe finds a GPU")
       ->envname(ServerFlags::VariableOf("require-gpu"));
   flags.Text("calibration", options.calibration,
-             "A file from `tileplan calibrate`; reloaded when it changes");
+             "A file from `tileplan calibrate`, perhaps in gzip; reloaded when "
+             "it changes");
 
   AddAccessFlags(flags, options);
   AddLoadFlags(flags, options.service);
@@ -209,15 +210,20 @@ int Main(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     CheckTogether(options);
+    if (app.count("--max-request-bytes") > 0 &&
+        app.count("--max-model-request-bytes") == 0)
+      options.service.limits.max_model_request_bytes =
+          options.service.limits.max_request_bytes;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kExitUsage;
   }
 
   const absl::Status status = RunDaemon(options);
-  if (status.ok()) return EXIT_SUCCESS;
-  Log(LogLevel::kError, "cannot start",
-      {{"error", std::string(status.message())}});
-  return EXIT_FAILURE;
+  if (!status.ok())
+    Log(LogLevel::kError, "cannot start",
+        {{"error", std::string(status.message())}});
+  FlushLog();
+  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace

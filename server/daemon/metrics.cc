@@ -1,5 +1,11 @@
 #include "server/daemon/metrics.h"
 
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -8,11 +14,7 @@
 
 #include "absl/time/clock.h"
 #include "grpcpp/grpcpp.h"
-#include "prometheus/counter.h"
-#include "prometheus/gauge.h"
-#include "prometheus/histogram.h"
-#include "prometheus/registry.h"
-#include "prometheus/text_serializer.h"
+#include "server/daemon/log.h"
 #include "server/daemon/process.h"
 #include "server/rpc/build_info.h"
 
@@ -47,6 +49,11 @@ prometheus::Histogram::BucketBoundaries DurationBucketsS() {
 Counters& CountersNamed(prometheus::Registry& registry, const char* name,
                         const char* help) {
   return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+}
+
+void SetCounter(prometheus::Registry& fresh, const char* name, const char* help,
+                double value) {
+  CountersNamed(fresh, name, help).Add({}).Increment(value);
 }
 
 void SetGauge(prometheus::Registry& registry, const char* name,
@@ -185,7 +192,8 @@ void Metrics::SetReloadSucceeded(const std::string& file, bool succeeded) {
            succeeded, {{"file", file}});
 }
 
-std::string Metrics::Scrape(ServerState state, const ServingLoad& load) {
+std::string Metrics::Scrape(ServerState state, const ServingLoad& load,
+                            const ConnectionCounts& connections) {
   prometheus::Registry now;
   SetGauge(now, "tileplan_build_info",
            "Always 1. Replicas with one fingerprint give the same answers.", 1,
@@ -205,12 +213,25 @@ std::string Metrics::Scrape(ServerState state, const ServingLoad& load) {
            load.waiting_callers);
   SetGauge(now, "tileplan_busy_threads",
            "Threads that are computing a costly call.", load.busy_workers);
+  SetGauge(
+      now, "tileplan_unsent_reply_bytes",
+      "Replies that clients have not yet read, apart from a few small ones.",
+      load.unsent_bytes);
+  SetCounter(now, "tileplan_replies_dropped_total",
+             "Replies that went unread until newer ones needed their room.",
+             load.dropped_replies);
+  SetGauge(now, "tileplan_connections", "Open gRPC connections.",
+           connections.open);
+  SetCounter(now, "tileplan_connections_accepted_total",
+             "gRPC connections that were accepted.", connections.accepted);
+  SetCounter(now, "tileplan_log_lines_dropped_total",
+             "Lines that the log's reader was too slow for.",
+             DroppedLogLineCount());
   const ProcessUsage usage = MeasureProcess();
   SetGauge(now, "process_resident_memory_bytes", "Resident memory.",
            usage.resident_bytes);
-  CountersNamed(now, "process_cpu_seconds_total", "User and system CPU time.")
-      .Add({})
-      .Increment(usage.cpu_seconds);
+  SetCounter(now, "process_cpu_seconds_total", "User and system CPU time.",
+             usage.cpu_seconds);
 
   const prometheus::TextSerializer serializer;
   return serializer.Serialize(now.Collect()) +

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "server/daemon/acceptor.h"
 #include "server/daemon/state.h"
 #include "server/hardware/discovery.h"
 #include "server/rpc/transport/services.h"
@@ -28,7 +29,8 @@ class Metrics {
   void SetReloadSucceeded(const std::string& file, bool succeeded);
 
   // In Prometheus's text format.
-  std::string Scrape(ServerState state, const ServingLoad& load);
+  std::string Scrape(ServerState state, const ServingLoad& load,
+                     const ConnectionCounts& connections);
 
  private:
   struct Parts;

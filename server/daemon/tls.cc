@@ -10,9 +10,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "grpcpp/security/server_credentials.h"
 #include "server/access/credential_files.h"
 #include "server/base/error.h"
+#include "server/base/file.h"
 
 namespace tileplan {
 namespace {
@@ -48,18 +50,32 @@ ServerTls::~ServerTls() {
 }
 
 absl::StatusOr<absl::Time> ServerTls::Load() {
-  TILEPLAN_ASSIGN_OR_RETURN(const TlsIdentity identity,
-                            ReadTlsIdentity(files_.cert, files_.key));
+  // First, so that a bad certificate cannot keep an authority trusted.
   if (!files_.client_ca.empty()) {
     TILEPLAN_ASSIGN_OR_RETURN(const std::string authorities,
                               ReadAuthorities(files_.client_ca));
     TILEPLAN_RETURN_IF_ERROR(ReplaceCopy(authorities_fd_, authorities));
   }
+  TILEPLAN_ASSIGN_OR_RETURN(const TlsIdentity identity,
+                            ReadTlsIdentity(files_.cert, files_.key));
+  if (identity.start > absl::Now() && identity_fd_ >= 0) {
+    return InFile("certificate file", files_.cert,
+                  absl::InvalidArgumentError(absl::StrCat(
+                      "not valid until ",
+                      absl::FormatTime(identity.start, absl::UTCTimeZone()))));
+  }
   // One file, so that the two change together. PEM readers skip what they are
   // not looking for.
   TILEPLAN_RETURN_IF_ERROR(ReplaceCopy(
       identity_fd_, absl::StrCat(identity.chain_pem, "\n", identity.key_pem)));
+  start_s_ = absl::ToUnixSeconds(identity.start);
+  expiry_s_ = absl::ToUnixSeconds(identity.expiry);
   return identity.expiry;
+}
+
+bool ServerTls::IsValidNow() const {
+  const int64_t now_s = absl::ToUnixSeconds(absl::Now());
+  return now_s >= start_s_ && now_s < expiry_s_;
 }
 
 // Recent gRPC deprecates the only spelling that 1.51 has.

@@ -3,6 +3,8 @@
 #ifndef TILEPLAN_SERVER_DAEMON_TLS_H_
 #define TILEPLAN_SERVER_DAEMON_TLS_H_
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -31,14 +33,20 @@ class ServerTls {
   ~ServerTls();
 
   // New connections get the files within a second, unless this fails. Returns
-  // when the certificate expires.
+  // when the certificate expires. One that is not valid yet is taken only if
+  // there is no other.
   absl::StatusOr<absl::Time> Load();
+
+  // Whether clients would accept the certificate's dates. Thread-safe.
+  bool IsValidNow() const;
 
   // With TLS, call Load first. This object must outlive the server.
   std::shared_ptr<grpc::ServerCredentials> MakeCredentials() const;
 
  private:
   const TlsFiles files_;
+  std::atomic<int64_t> start_s_ = 0;
+  std::atomic<int64_t> expiry_s_ = 0;
   int identity_fd_ = -1;
   int authorities_fd_ = -1;
 };

@@ -12,14 +12,17 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "server/daemon/file_watcher.h"
 
 namespace tileplan {
 
 // Thread-safe. It accepts nothing until it has been loaded.
 class AcceptedTokens {
  public:
-  // Keeps the tokens that it has if this fails. Returns how many there now are.
-  absl::StatusOr<int64_t> Load(const std::string& path);
+  // Returns how many there now are. If it fails it keeps those that it has,
+  // unless the file has been empty or gone for a while: that revokes them.
+  absl::StatusOr<int64_t> Load(const std::string& path,
+                               const FileChange& change);
 
   // Takes a call's `authorization` metadata.
   absl::Status Check(absl::string_view authorization) const;

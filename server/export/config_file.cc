@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -46,6 +47,10 @@ std::string ConfigFileText(const std::vector<TokenRange>& ranges,
     key = 2 * end + 1 - key;
   }
   return absl::StrCat("{\n", absl::StrJoin(entries, ",\n"), "\n}\n");
+}
+
+bool IsLaidOutAsOurs(absl::string_view content) {
+  return absl::StrContains(content, absl::StrCat("\n", kOurFirstEntry));
 }
 
 }  // namespace tileplan::exports

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "server/export/token_ranges.h"
 
 namespace tileplan::exports {
@@ -18,6 +19,11 @@ namespace tileplan::exports {
 // both dense ones fail with it.
 std::string ConfigFileText(const std::vector<TokenRange>& ranges,
                            bool with_split_k);
+
+// The loaders take no extra key, so the layout is what marks a file as ours: an
+// entry to a line. The engines' tuners put each key on a line of its own.
+inline constexpr char kOurFirstEntry[] = R"(  "1": {"BLOCK_SIZE_M")";
+bool IsLaidOutAsOurs(absl::string_view content);
 
 }  // namespace tileplan::exports
 

@@ -11,6 +11,7 @@
 #include "server/export/config_file.h"
 #include "server/export/device_names.h"
 #include "server/export/file_names.h"
+#include "server/export/shipped_names.h"
 #include "server/export/token_ranges.h"
 #include "server/llm/placement/breaches.h"
 #include "server/llm/placement/launch.h"
@@ -188,6 +189,11 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
   TILEPLAN_ASSIGN_OR_RETURN(const llm::Memory memory,
                             PlanMemory(ranks, budget));
   exporter.out.launch = LaunchCommandOf(ranks, memory.settings);
+  exporter.out.shipped_paths = ShippedPaths(ranks.engine, exporter.out.files);
+  if (memory.division)
+    exporter.out.weights_fit =
+        memory.fits == true ||
+        memory.weight_bytes <= memory.division->usable_bytes;
   AddWarnings(ranks, memory, exporter.out);
   return std::move(exporter.out);
 }

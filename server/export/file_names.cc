@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace tileplan::exports {
 namespace {
@@ -54,6 +55,10 @@ std::string DenseFolderCommand(absl::string_view package) {
       R"(python3 -c "import importlib.util as u, pathlib; )",
       "print(next(pathlib.Path(u.find_spec('", package,
       "').origin).parent.rglob('N=*fp8_w8a8,block_shape=*')).parent)\"");
+}
+
+std::string DownPath(absl::string_view path) {
+  return absl::StrCat(absl::StripSuffix(path, ".json"), "_down.json");
 }
 
 std::string ConfigFilePath(const NamingTarget& target, const llm::Gemm& gemm,

@@ -25,6 +25,9 @@ std::string TritonFolder(const TritonVersion& version, absl::string_view text);
 // A shell command that prints where an installed engine keeps its dense files.
 std::string DenseFolderCommand(absl::string_view package);
 
+// The second GEMM of experts may have a file of its own, beside the first's.
+std::string DownPath(absl::string_view path);
+
 // For a GEMM that takes a config.
 std::string ConfigFilePath(const NamingTarget& target, const llm::Gemm& gemm,
                            absl::string_view device_name);

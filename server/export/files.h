@@ -4,6 +4,7 @@
 #define TILEPLAN_SERVER_EXPORT_FILES_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,9 @@ struct Export {
   std::vector<Omission> omissions;
   std::vector<std::string> warnings;
   llm::LaunchCommand launch;
+  // Where a file hides one that the engine's release ships.
+  std::vector<std::string> shipped_paths;
+  std::optional<bool> weights_fit;  // Unset if the GPU's memory is unknown.
 };
 
 }  // namespace tileplan::exports

@@ -4,6 +4,7 @@
 
 #include "nlohmann/json.hpp"
 #include "server/base/digest.h"
+#include "server/llm/config/config_reader.h"
 #include "server/llm/engine/ranks.h"
 
 namespace tileplan::exports {
@@ -55,6 +56,8 @@ File MakeRecord(const llm::Model& model, const llm::Deployment& deployment,
       {"fingerprint", std::string(provenance.fingerprint)},
       {"model_type", model.type},
       {"config_sha256", Sha256(provenance.config_json)},
+      {"model_sha256",
+       Sha256(llm::ConfigReader("", provenance.config_json).Canonical())},
       {"engine", std::string(deployment.engine->package)},
       {"layout", ToString(deployment.layout)},
       {"aiter", llm::Ranks(model, deployment).aiter},
@@ -67,15 +70,6 @@ File MakeRecord(const llm::Model& model, const llm::Deployment& deployment,
   for (const File& file : made.files)
     record["files"][file.path] = Describe(file);
   return {"tileplan-export.json", RecordText(record), FileKind::kRecord};
-}
-
-void RecordAsShipped(const std::vector<std::string>& paths, File& record) {
-  Record parsed =
-      Record::parse(record.content, nullptr, /*allow_exceptions=*/false);
-  if (!parsed.is_object() || !parsed["files"].is_object()) return;
-  for (const std::string& path : paths)
-    parsed["files"][path] = {{"source", "the engine's own"}};
-  record.content = RecordText(parsed);
 }
 
 }  // namespace tileplan::exports

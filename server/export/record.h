@@ -3,9 +3,6 @@
 #ifndef TILEPLAN_SERVER_EXPORT_RECORD_H_
 #define TILEPLAN_SERVER_EXPORT_RECORD_H_
 
-#include <string>
-#include <vector>
-
 #include "absl/strings/string_view.h"
 #include "server/export/export.h"
 #include "server/export/files.h"
@@ -22,9 +19,6 @@ struct Provenance {
 File MakeRecord(const llm::Model& model, const llm::Deployment& deployment,
                 const ExportOptions& options, const Export& made,
                 const Provenance& provenance);
-
-// Marks these paths as the engine's own files, and not predictions.
-void RecordAsShipped(const std::vector<std::string>& paths, File& record);
 
 }  // namespace tileplan::exports
 

@@ -1,6 +1,6 @@
 tileplan_library(hardware
   SOURCES architecture.cc catalog.cc child_process.cc device.cc device_json.cc discovery.cc profiles.cc
   PUBLIC tileplan_base absl::time Threads::Threads
-  PRIVATE absl::cleanup nlohmann_json::nlohmann_json)
+  PRIVATE absl::cleanup $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 add_subdirectory(probe)

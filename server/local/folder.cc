@@ -1,14 +1,10 @@
 #include "server/local/folder.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
-#include <cstdlib>
-#include <cstring>
-#include <filesystem>
+#include <optional>
 #include <set>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -30,102 +26,107 @@ std::string LedgerLine(const std::string& path, absl::string_view content) {
   return absl::StrCat(Sha256(content), "  ", path);
 }
 
-absl::Status CannotWrite(const fs::path& path, absl::string_view cause) {
-  return InFile("cannot write", path.string(),
-                absl::FailedPreconditionError(cause));
+// Nothing for a link, a pipe or the like.
+std::optional<std::string> PlainContent(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(fs::symlink_status(path, ignored)))
+    return std::nullopt;
+  absl::StatusOr<std::string> content = ReadFile(path, kMaxExistingBytes);
+  return content.ok() ? std::optional(*std::move(content)) : std::nullopt;
+}
+
+}  // namespace
+
+absl::StatusOr<Folder> Folder::Open(const std::string& path) {
+  Folder folder;
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (!error) folder.root_ = fs::canonical(path, error);
+  if (error) return CannotWrite(path, error.message());
+  TILEPLAN_ASSIGN_OR_RETURN(folder.drafts_, Drafts::Lock(folder.root_));
+  const std::string ledger = PlainContent(folder.root_ / kLedger).value_or("");
+  for (const absl::string_view line :
+       absl::StrSplit(ledger, absl::ByAnyChar("\r\n"))) {
+    const std::pair<std::string, std::string> entry =
+        absl::StrSplit(line, absl::MaxSplits("  ", 1));
+    const auto& [digest, name] = entry;
+    if (!folder.IsInside(name)) continue;
+    std::optional<std::string> content = PlainContent(folder.root_ / name);
+    if (content && Sha256(*content) == digest)
+      folder.own_files_[name] = *std::move(content);
+  }
+  return folder;
 }
 
 // A path comes from a server, and a folder on the way may be a link.
-absl::Status CheckInside(const fs::path& root, const std::string& path) {
+bool Folder::IsInside(const std::string& path) const {
   std::error_code error;
   const fs::path name = fs::path(path).filename();
   const fs::path parent =
-      fs::weakly_canonical((root / path).parent_path(), error);
-  if (error) return CannotWrite(root / path, error.message());
-  if (std::ranges::mismatch(root, parent).in1 == root.end() && !name.empty() &&
-      name != "." && name != ".." &&
-      std::ranges::none_of(path, absl::ascii_iscntrl)) {
-    return absl::OkStatus();
-  }
-  return CannotWrite(root / path, "that leads out of the folder");
+      fs::weakly_canonical((root_ / path).parent_path(), error);
+  return !error && std::ranges::mismatch(root_, parent).in1 == root_.end() &&
+         !name.empty() && name != "." && name != ".." &&
+         std::ranges::none_of(path, absl::ascii_iscntrl);
 }
 
-// Adds to `ledger` the line of a file that is ours.
-absl::Status CheckReplaceable(const fs::path& root, const exports::File& file,
-                              const std::set<std::string>& known, bool force,
-                              std::set<std::string>& ledger) {
+bool Folder::Has(const std::string& path) const {
   std::error_code ignored;
-  const fs::path path = root / file.path;
+  return IsInside(path) &&
+         fs::exists(fs::symlink_status(root_ / path, ignored));
+}
+
+absl::Status Folder::CheckReplaceable(const exports::File& file,
+                                      bool force) const {
+  const fs::path path = root_ / file.path;
+  if (!IsInside(file.path))
+    return CannotWrite(path, "that leads out of the folder");
+  std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path, ignored);
-  if (!fs::exists(status)) return absl::OkStatus();
   if (fs::is_directory(status)) return CannotWrite(path, "it is a folder");
-  if (fs::is_regular_file(status)) {
-    const absl::StatusOr<std::string> content =
-        ReadFile(path, kMaxExistingBytes);
-    if (content.ok() && (*content == file.content ||
-                         known.contains(LedgerLine(file.path, *content)))) {
-      ledger.insert(LedgerLine(file.path, *content));
-      return absl::OkStatus();
-    }
-  }
-  if (force) return absl::OkStatus();
+  if (fs::is_other(status))
+    return CannotWrite(path, "it is a pipe, a socket or a device");
+  if (!fs::exists(status) || force || own_files_.contains(file.path) ||
+      PlainContent(path) == file.content)
+    return absl::OkStatus();
   return CannotWrite(
       path,
       "tileplan did not write the file that is there, or it has been edited; "
       "choose another folder, or replace it with --force");
 }
 
-// The ledger has both the old content and the new, and goes first. So wherever
-// a run is cut short, the next one knows its files.
-absl::StatusOr<exports::File> NextLedger(
-    const fs::path& root, const std::vector<exports::File>& files, bool force) {
-  const std::string text =
-      ReadFile(root / kLedger, kMaxExistingBytes).value_or("");
-  const std::set<std::string> known =
-      absl::StrSplit(text, absl::ByAnyChar("\r\n"), absl::SkipEmpty());
-  std::set<std::string> ledger = known;
+absl::Status Folder::Write(const std::vector<exports::File>& files,
+                           const std::vector<std::string>& removed,
+                           bool force) {
+  // The ledger has both the old content and the new, and goes first. So
+  // wherever a run is cut short, the next one knows its files.
+  std::set<std::string> lines;
+  for (const auto& [path, content] : own_files_)
+    lines.insert(LedgerLine(path, content));
+  TILEPLAN_RETURN_IF_ERROR(CheckReplaceable({kLedger}, /*force=*/true));
   for (const exports::File& file : files) {
-    TILEPLAN_RETURN_IF_ERROR(CheckInside(root, file.path));
-    std::erase_if(ledger, [&](const std::string& line) {
-      return line.ends_with("  " + file.path);
-    });
-    TILEPLAN_RETURN_IF_ERROR(
-        CheckReplaceable(root, file, known, force, ledger));
-    ledger.insert(LedgerLine(file.path, file.content));
+    TILEPLAN_RETURN_IF_ERROR(CheckReplaceable(file, force));
+    lines.insert(LedgerLine(file.path, file.content));
   }
-  return exports::File{kLedger, absl::StrJoin(ledger, "\n") + "\n"};
-}
+  TILEPLAN_RETURN_IF_ERROR(
+      drafts_->Add(root_ / kLedger, absl::StrJoin(lines, "\n") + "\n"));
+  for (const exports::File& file : files)
+    TILEPLAN_RETURN_IF_ERROR(drafts_->Add(root_ / file.path, file.content));
+  TILEPLAN_RETURN_IF_ERROR(drafts_->Commit());
 
-}  // namespace
-
-absl::Status WriteFolder(const std::string& folder,
-                         const std::vector<exports::File>& files, bool force) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  const fs::path root = error ? fs::path() : fs::canonical(folder, error);
-  if (error) return CannotWrite(folder, error.message());
-  TILEPLAN_ASSIGN_OR_RETURN(const exports::File ledger,
-                            NextLedger(root, files, force));
-  std::vector<exports::File> all = {ledger};
-  all.insert(all.end(), files.begin(), files.end());
-
-  std::string drafts = root / ".tileplan-XXXXXX";
-  if (mkdtemp(drafts.data()) == nullptr)
-    return CannotWrite(folder, std::strerror(errno));
-  const absl::Cleanup remove_drafts = [&] { fs::remove_all(drafts, error); };
-  for (size_t i = 0; i < all.size(); ++i) {
-    const fs::path path = root / all[i].path;
-    TILEPLAN_RETURN_IF_ERROR(
-        InFile("cannot write", path.string(),
-               ReplaceFile(absl::StrCat(drafts, "/", i), all[i].content)));
-    fs::create_directories(path.parent_path(), error);
-    if (error) return CannotWrite(path, error.message());
+  for (const exports::File& file : files) own_files_[file.path] = file.content;
+  for (const std::string& path : removed) {
+    std::error_code error;
+    if (fs::remove(root_ / path, error); error)
+      return CannotWrite(root_ / path, error.message());
+    own_files_.erase(path);
   }
-  for (size_t i = 0; i < all.size(); ++i) {
-    fs::rename(absl::StrCat(drafts, "/", i), root / all[i].path, error);
-    if (error) return CannotWrite(root / all[i].path, error.message());
-  }
-  return absl::OkStatus();
+  // Once more without the old, so that `sha256sum -c` passes.
+  lines.clear();
+  for (const auto& [path, content] : own_files_)
+    lines.insert(LedgerLine(path, content));
+  TILEPLAN_RETURN_IF_ERROR(
+      drafts_->Add(root_ / kLedger, absl::StrJoin(lines, "\n") + "\n"));
+  return drafts_->Commit();
 }
 
 }  // namespace tileplan::local

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
+#include "server/llm/config/config_reader.h"
 
 namespace tileplan::local {
 namespace {
@@ -22,11 +23,33 @@ bool Exists(const fs::path& path) {
 }
 
 absl::StatusOr<std::string> ReadModelFile(const fs::path& path) {
-  // A request carries no more by default. A larger file is likely the weights.
-  constexpr int64_t kMaxBytes = 1 << 20;
-  absl::StatusOr<std::string> text = ReadFile(path, kMaxBytes);
+  absl::StatusOr<std::string> text = ReadFile(path, llm::kMaxConfigBytes);
   if (text.ok()) return text;
   return InFile("cannot read", path.string(), text.status());
+}
+
+// The one that lies beside the config under any of `names`. Empty if none does.
+absl::StatusOr<std::string> ReadBeside(
+    const fs::path& config, std::initializer_list<const char*> names) {
+  std::string content;
+  for (const char* name : names) {
+    const fs::path path = config.parent_path() / name;
+    std::error_code ignored;
+    // A link to nothing counts: a download that was cut short leaves one.
+    if (!fs::exists(fs::symlink_status(path, ignored))) continue;
+    TILEPLAN_ASSIGN_OR_RETURN(std::string text, ReadModelFile(path));
+    if (text.empty() || (!content.empty() && content != text)) {
+      return InFile(
+          "cannot use", path.string(),
+          absl::InvalidArgumentError(
+              text.empty() ? "it is empty; fetch it again, or remove it if the "
+                             "model is not quantised"
+                           : "another file beside it also says how the model "
+                             "is stored; remove the wrong one"));
+    }
+    content = std::move(text);
+  }
+  return content;
 }
 
 // In huggingface_hub's order.
@@ -75,10 +98,14 @@ absl::StatusOr<ModelFiles> ReadModelFiles(const std::string& model) {
   TILEPLAN_ASSIGN_OR_RETURN(const fs::path config, FindConfig(model));
   ModelFiles files;
   TILEPLAN_ASSIGN_OR_RETURN(files.config_json, ReadModelFile(config));
-  const fs::path quantization = config.parent_path() / "hf_quant_config.json";
-  if (Exists(quantization)) {
-    TILEPLAN_ASSIGN_OR_RETURN(files.hf_quant_config_json,
-                              ReadModelFile(quantization));
+  TILEPLAN_ASSIGN_OR_RETURN(files.hf_quant_config_json,
+                            ReadBeside(config, {"hf_quant_config.json"}));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      files.quantize_config_json,
+      ReadBeside(config, {"quant_config.json", "quantize_config.json"}));
+  if (files.quantize_config_json.empty()) {
+    TILEPLAN_ASSIGN_OR_RETURN(files.quantize_config_json,
+                              ReadBeside(config, {"quantization_config.json"}));
   }
   return files;
 }

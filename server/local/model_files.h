@@ -11,7 +11,9 @@ namespace tileplan::local {
 
 struct ModelFiles {
   std::string config_json;
-  std::string hf_quant_config_json;  // Empty if there is no such file.
+  // These two are empty if there is no such file.
+  std::string hf_quant_config_json;
+  std::string quantize_config_json;
 };
 
 // `model` is a file, a folder, or a name in the Hugging Face cache.

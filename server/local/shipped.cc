@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <filesystem>
 #include <tuple>
-#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
-#include "server/export/record.h"
+#include "server/export/config_file.h"
 
 namespace tileplan::local {
 namespace {
@@ -21,22 +18,18 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kMaxShippedBytes = 1 << 20;
+// DenseCopyCommand leaves a twin of each file under this suffix. So a file that
+// the engine or the user has since replaced is no longer taken for ours.
+constexpr char kTwinSuffix[] = ".tileplan";
 
-absl::StatusOr<std::vector<fs::path>> ConfigFilesIn(
-    const std::string& package) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::recursive_directory_iterator
-           entry(package, fs::directory_options::skip_permission_denied, error),
-       end;
-       !error && entry != end; entry.increment(error)) {
-    if (absl::StrContains(entry->path().filename().string(), ",device_name="))
-      paths.push_back(entry->path());
+// By the nearest folder that tells. Empty if none does.
+absl::string_view PackageOf(const fs::path& file) {
+  absl::string_view package;
+  for (const fs::path& part : file.parent_path()) {
+    if (part == "vllm" || part == "model_executor") package = "vllm";
+    if (part == "sglang" || part == "srt") package = "sglang";
   }
-  if (error)
-    return InFile("cannot read", package, absl::NotFoundError(error.message()));
-  std::ranges::sort(paths);
-  return paths;
+  return package;
 }
 
 // As SGLang chooses: the folder of its own Triton, and then the newest.
@@ -51,48 +44,75 @@ std::tuple<bool, std::vector<int>> Preference(const fs::path& shipped,
   return {folder == ours.parent_path().filename(), version};
 }
 
-const fs::path* ShippedAs(const std::vector<fs::path>& shipped,
-                          const fs::path& ours) {
-  const fs::path* best = nullptr;
-  for (const fs::path& path : shipped) {
-    if (path.filename() != ours.filename()) continue;
-    if (best == nullptr || Preference(path, ours) > Preference(*best, ours))
-      best = &path;
-  }
-  return best;
+bool IsOurs(const fs::path& path, const std::string& content) {
+  const absl::StatusOr<std::string> twin =
+      ReadFile(path.string() + kTwinSuffix, kMaxShippedBytes);
+  return twin.ok() ? *twin == content : exports::IsLaidOutAsOurs(content);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> KeepShipped(
-    const std::string& package, std::vector<exports::File>& files) {
-  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<fs::path> shipped,
-                            ConfigFilesIn(package));
-  // The second GEMM of experts may have a file of its own.
-  for (size_t i = files.size(); i-- > 0;) {
-    const std::string down =
-        absl::StrCat(absl::StripSuffix(files[i].path, ".json"), "_down.json");
-    if (files[i].kind == exports::FileKind::kExperts &&
-        ShippedAs(shipped, down) != nullptr)
-      files.push_back({down});
+absl::StatusOr<ShippedFiles> ShippedFiles::In(const std::string& folder,
+                                              absl::string_view package) {
+  ShippedFiles shipped;
+  absl::string_view other;
+  std::error_code error;
+  const fs::path root = fs::canonical(folder, error);
+  for (fs::recursive_directory_iterator
+           entry(root, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!absl::StrContains(name, ",device_name=") || !name.ends_with(".json"))
+      continue;
+    if (const absl::string_view owner = PackageOf(entry->path());
+        owner.empty() || owner == package) {
+      shipped.paths_.push_back(entry->path());
+    } else {
+      other = owner;
+    }
   }
-  std::vector<std::string> kept;
-  for (exports::File& file : files) {
-    const fs::path* theirs = ShippedAs(shipped, file.path);
-    if (theirs == nullptr) continue;
-    absl::StatusOr<std::string> content = ReadFile(*theirs, kMaxShippedBytes);
+  std::ranges::sort(shipped.paths_);
+  if (!error && !shipped.paths_.empty()) return shipped;
+  return InFile(
+      "the engine's folder", folder,
+      absl::FailedPreconditionError(
+          error ? error.message()
+                : absl::StrCat(other.empty()
+                                   ? "it holds no file of configs"
+                                   : absl::StrCat("it is ", other, "'s"),
+                               "; give the folder of the package ", package)));
+}
+
+absl::StatusOr<std::optional<std::string>> ShippedFiles::MeasuredAs(
+    const std::string& path) const {
+  const fs::path ours = path;
+  const fs::path* best = nullptr;
+  std::optional<std::string> measured;
+  for (const fs::path& theirs : paths_) {
+    if (theirs.filename() != ours.filename() ||
+        (best != nullptr &&
+         Preference(theirs, ours) <= Preference(*best, ours)))
+      continue;
+    absl::StatusOr<std::string> content = ReadFile(theirs, kMaxShippedBytes);
     if (!content.ok())
-      return InFile("cannot read", theirs->string(), content.status());
-    if (*content == file.content)
-      continue;  // It was copied there from an export.
-    file.content = *std::move(content);
-    kept.push_back(file.path);
+      return InFile("cannot read", theirs.string(), content.status());
+    if (IsOurs(theirs, *content)) continue;
+    best = &theirs;
+    measured = *std::move(content);
   }
-  for (exports::File& file : files) {
-    if (file.kind == exports::FileKind::kRecord && !kept.empty())
-      exports::RecordAsShipped(kept, file);
-  }
-  return kept;
+  return measured;
+}
+
+// The three tests are those of IsOurs.
+std::string DenseCopyCommand(absl::string_view quoted_dense_folder,
+                             absl::string_view folder_command) {
+  return absl::StrCat(
+      "d=$(", folder_command, ") && for f in ", quoted_dense_folder,
+      R"(/*.json; do t="$d/${f##*/}"; m="$t)", kTwinSuffix,
+      R"("; if [ ! -e "$t" ] || cmp -s "$t" "$m" || { [ ! -e "$m" ] && grep -q '^)",
+      exports::kOurFirstEntry,
+      R"(' "$t"; }; then cp "$f" "$t" && cp "$f" "$m"; fi; done)");
 }
 
 }  // namespace tileplan::local

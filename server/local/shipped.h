@@ -4,19 +4,35 @@
 #ifndef TILEPLAN_SERVER_LOCAL_SHIPPED_H_
 #define TILEPLAN_SERVER_LOCAL_SHIPPED_H_
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/export/files.h"
+#include "absl/strings/string_view.h"
 
 namespace tileplan::local {
 
-// Puts the package's own file in place of each that it has under the same name,
-// and notes that in the record. Returns their paths. Leaving ours out would not
-// do: SGLang reads only one folder, and an earlier export may lie there.
-absl::StatusOr<std::vector<std::string>> KeepShipped(
-    const std::string& package, std::vector<exports::File>& files);
+class ShippedFiles {
+ public:
+  // Fails if `folder` has no file of configs for the engine of that package.
+  static absl::StatusOr<ShippedFiles> In(const std::string& folder,
+                                         absl::string_view package);
+
+  // The content of the one that the engine would read for want of `path`, which
+  // is an export's. Nothing if there is none, or if tileplan predicted it.
+  absl::StatusOr<std::optional<std::string>> MeasuredAs(
+      const std::string& path) const;
+
+ private:
+  std::vector<std::filesystem::path> paths_;
+};
+
+// A shell command that copies the files in an export's `dense_folder` to the
+// folder that `folder_command` prints. It replaces only tileplan's own.
+std::string DenseCopyCommand(absl::string_view quoted_dense_folder,
+                             absl::string_view folder_command);
 
 }  // namespace tileplan::local
 

@@ -13,12 +13,16 @@ tileplan_library(rpc
   SOURCES limits.cc ${CMAKE_CURRENT_BINARY_DIR}/build_info.cc
   PUBLIC tileplan_layout tileplan_llm)
 
-# These two link Protobuf and not gRPC, so that any transport can run them.
+# These three link Protobuf and not gRPC, so that any transport can run them.
+tileplan_library(problem_convert
+  SOURCES convert/errors.cc convert/problem_convert.cc
+  PUBLIC tileplan_gemm tileplan_messages)
+
 tileplan_library(convert
   SOURCES
-    convert/deployment_convert.cc convert/device_convert.cc convert/errors.cc convert/kernel_convert.cc
+    convert/deployment_convert.cc convert/device_convert.cc convert/kernel_convert.cc
     convert/memory_convert.cc convert/model_convert.cc
-  PUBLIC tileplan_export tileplan_messages tileplan_rpc)
+  PUBLIC tileplan_export tileplan_problem_convert tileplan_rpc)
 tileplan_library(handlers
   SOURCES
     handlers/device_handlers.cc handlers/export_handlers.cc handlers/kernel_handlers.cc handlers/layout_handlers.cc

@@ -10,12 +10,14 @@
 #include "server/gemm/table.h"
 #include "server/hardware/device.h"
 #include "server/layout/mesh.h"
+#include "server/llm/config/config_reader.h"
 #include "server/llm/model/model.h"
 
 namespace tileplan {
 
 struct Limits {
   int64_t max_request_bytes = 1 << 20;
+  int64_t max_model_request_bytes = llm::kMaxConfigBytes + (1 << 20);
   int64_t max_reply_bytes = 4 << 20;  // gRPC clients' default.
   int64_t max_problems = 4096;
   int64_t max_candidates = 16384;  // Inductor sends 4,080.
@@ -39,6 +41,10 @@ struct LimitField {
 inline constexpr LimitField kLimitFields[] = {
     {"max_request_bytes", &Limits::max_request_bytes, 1 << 10, 1 << 28,
      "The size of a request"},
+    {"max_model_request_bytes", &Limits::max_model_request_bytes, 1 << 10,
+     1 << 28,
+     "The same, if it has a model's config; --max-request-bytes if that is "
+     "given"},
     {"max_reply_bytes", &Limits::max_reply_bytes, 1 << 14, 1 << 30,
      "The size that a reply could have"},
     {"max_problems", &Limits::max_problems, 1, 1 << 20,

@@ -1,3 +1,3 @@
 tileplan_library(serving
-  SOURCES broker.cc worker_pool.cc
+  SOURCES broker.cc outbox.cc worker_pool.cc
   PUBLIC tileplan_base Threads::Threads)

@@ -31,6 +31,8 @@ struct ServingLoad {
   int64_t waiting_callers =
       0;  // Of all calls that are accepted, and not answered.
   int64_t busy_workers = 0;
+  int64_t unsent_bytes = 0;
+  int64_t dropped_replies = 0;
 };
 
 }  // namespace tileplan

@@ -272,3 +272,12 @@ def test_compose(names):
     assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {
         "127.0.0.1"
     }
+
+
+def test_a_calibration_can_come_from_any_volume():
+    claim = {"persistentVolumeClaim": {"claimName": "learnt", "readOnly": True}}
+    objects = render(server={"calibrationVolume": claim, "calibrationFile": "h100/c.json.gz"})
+    assert pod_of(objects)["spec"]["volumes"] == [{"name": "calibration"} | claim]
+    container = container_of(objects)
+    [mount] = container["volumeMounts"]
+    assert f"--calibration={mount['mountPath']}/h100/c.json.gz" in container["args"]

@@ -6,6 +6,7 @@ import resource
 import shlex
 import signal
 import subprocess
+from functools import partial
 
 import models
 import pytest
@@ -34,7 +35,7 @@ def contents(folder):
 
 
 def test_it_writes_the_servers_files_and_prints_the_variable(export, out, server):
-    printed = export("--engine", "sglang", model="deepseek-v3").stdout
+    printed = export("--engine", "sglang", "--ignore-shipped", model="deepseek-v3").stdout
     deployment = {"config_json": (models.FOLDER / "deepseek-v3/config.json").read_bytes()}
     deployment |= {"device": {"name": "mi300x"}, "tensor_parallel": 8, "engine": "ENGINE_SGLANG"}
     files = server.call("ExportConfigs", deployment=deployment).files
@@ -46,6 +47,7 @@ def test_it_writes_the_servers_files_and_prints_the_variable(export, out, server
 
 
 def test_it_replaces_only_its_own_files(export, out):
+    export = partial(export, "--ignore-shipped")
     assert export().returncode == 0
     first = contents(out)
     assert export("--max-configs", 1).returncode == 0
@@ -66,6 +68,7 @@ def test_it_replaces_only_its_own_files(export, out):
 
 
 def test_it_stays_inside_its_folder(export, out, tmp_path):
+    export = partial(export, "--ignore-shipped")
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()
     (elsewhere / "precious").write_text("kept")
@@ -101,7 +104,7 @@ def install(folder, engine, files):
 
 
 def test_a_measured_file_is_kept(export, out, tmp_path):
-    assert "hides any measured" in export().stderr
+    assert f"hides vLLM's measured file {NAME}" in export("--ignore-shipped").stderr
     predicted = contents(out)[NAME]
     install(tmp_path, "vllm", {f"moe/configs/{NAME}": "measured"})
     assert f"own measured file as {NAME}" in export(PYTHONPATH=tmp_path).stderr

@@ -12,7 +12,7 @@ FLAGS = {
     "tls-cert", "tls-key", "tls-client-ca", "token-file",
     "threads", "max-waiting-calls", "cache-bytes",
     "max-request-bytes", "max-reply-bytes", "max-problems", "max-candidates", "max-cu-count",
-    "max-mesh-devices", "max-work-units", "max-table-m", "max-layers",
+    "max-mesh-devices", "max-work-units", "max-table-m", "max-layers", "max-model-request-bytes",
     "drain-delay-s", "drain-timeout-s", "parent-pid",
 }  # fmt: skip
 ACCESS_FLAGS = {"tls-ca", "tls-client-cert", "tls-client-key", "tls-server-name", "token-file"}

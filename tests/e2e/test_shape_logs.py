@@ -1,6 +1,8 @@
 """tileplan select --from."""
 
+import gzip
 import json
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -121,7 +123,7 @@ def test_skipped_lines_are_counted_and_explained(select):
     assert sum(int(count) for count, _, _ in explained) == len(lines) - 4
     reasons = {int(line): reason for _, line, reason in explained}
     for line, words in {
-        1: "before any header",
+        1: "under no header",
         6: "m is 0",
         8: "units or thousands",
         9: "4 cells",
@@ -175,3 +177,110 @@ def test_a_million_lines_take_bounded_memory():
     assert printed.startswith("500000 calls of 500 shapes")
     assert "read 750000 lines" in progress
     assert "skipped 500000 lines" in progress
+
+
+SMALL, LARGE = "32x1280x8192", "4096x7168x8192"
+LLAMA = {("16x28672x4096", 8192), ("16x4096x14336", 8192), ("16x6144x4096", 8192)}
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "note"),
+    [
+        ("aliases.csv", {(SMALL, 1000)}, ""),
+        ("total.csv", {(SMALL, 1000), (LARGE, 1)}, '"Total", so the row sums others'),
+        ("spreadsheet.csv", {(SMALL, 2500), ("64x1280x8192", 3)}, ""),
+        ("uniq.log", {(SMALL, 1000), (LARGE, 1)}, ""),
+        ("uniq.csv", {("128x1280x8192", 500), ("256x1280x8192", 2)}, ""),
+        ("glued.log", {(SMALL, 1), (LARGE, 1)}, ""),
+        ("cut.log", {(LARGE, 1)}, "stops before its types"),
+        ("hipblaslt-counted.log", LLAMA | {("8192x28672x4096", 32)}, ""),
+        ("hipblaslt-results.csv", {("16x6144x4096", 1)}, 'not used: "alpha", "lda"'),
+        ("hipblaslt-wrapped.log", {("16x6144x4096", 1)}, ""),
+    ],
+)
+@pytest.mark.parametrize("save", [bytes, gzip.compress, lambda text: text.replace(b"\n", b"\r\n")])
+def test_logs_as_people_cut_them_down(select, name, wanted, note, save):
+    result = select(save((LOGS / name).read_bytes()), "--json")
+    assert shapes(result) == wanted
+    assert note in result.stderr if note else not result.stderr
+
+
+def test_their_types_and_layouts(select):
+    fields = "a_dtype", "batch", "a_major", "b_major"
+    linear = "MAJOR_K", "MAJOR_K"
+    assert shapes(select(LOGS / "aliases.csv", "--json"), *fields) == {
+        (SMALL, 1000, "f8", "16", *linear)
+    }
+    table = (LOGS / "hipblaslt-results.csv").read_text()
+    worded = table.replace("transA,transB", "Trans A,Trans B")
+    for source in (table, worded, "[0]:" + table.replace("\nT", "\n    T")):
+        assert shapes(select(source, "--json"), *fields) == {
+            ("16x6144x4096", 1, "f16", "1", *linear)
+        }
+    wrapped = select(LOGS / "hipblaslt-wrapped.log", "--json")
+    assert shapes(wrapped, *fields) == {("16x6144x4096", 1, "bf16", "1", *linear)}
+
+
+def test_aiters_notices_are_shapes_and_not_calls(select):
+    result = select(LOGS / "aiter-untuned.log", "--json")
+    assert shapes(result, "a_dtype", "scale_block_k") == {
+        ("8192x1024x3072", 1, "f8", 128),
+        ("64x6144x7168", 1, "f8", 128),
+        ("32x1280x8192", 1, "f8_fnuz", 0),
+        ("256x256x3072", 1, "bf16", 0),
+    }
+    assert "not weighted by use" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "1767225600 ",
+        "20260101 ",
+        "12:00:01 ",
+        "2026-01-01 12:00:01 ",
+        "    17\t",
+        "3: ",
+        "1231 9:00 ",
+    ],
+)
+def test_a_time_or_a_line_number_is_no_count(select, prefix):
+    assert {calls for _, calls in shapes(select(f"{prefix}{BENCH}\n", "--json"))} == {1}
+
+
+def test_no_shape_is_made_of_two_calls(select):
+    first, second = (
+        (LOGS / "uniq.log").read_text().replace("   1000 ", "").replace("      1 ", "").splitlines()
+    )
+    rng = random.Random(7470)
+    text = (LOGS / "spliced.log").read_text()
+    for _ in range(500):
+        i, j = rng.randrange(len("hipblaslt-bench "), len(first)), rng.randrange(len(second))
+        text += f"{first[:i]}{second}\n{first[i:]}\n{first[:i]}\n{first[i:]}\n"
+        if j > len("hipblaslt-bench --api_method ") < i:
+            text += f"{first[:i]}{second[:j]}{first[i:]}\n{second[j:]}\n"
+    found = shapes(select(text, "--json"), "a_dtype")
+    assert {(shape, kind) for shape, _, kind in found} == {(SMALL, "bf16"), (LARGE, "f8_fnuz")}
+
+
+def test_a_command_typed_by_hand_takes_the_defaults(select):
+    result = select("hipblaslt-bench -m 1280 -n 32 -k 8192\n", "--json")
+    assert shapes(result, "a_dtype") == {(SMALL, 1, "f16")}
+
+
+def test_only_a_whole_label_marks_a_sum(select):
+    labels = ["total_proj", "Grand Total", "SUM", "total:", "summary"]
+    table = "layer,m,n,k\n" + "".join(f"{label},{i + 1},64,64\n" for i, label in enumerate(labels))
+    result = select(table, "--json")
+    assert shapes(result) == {("1x64x64", 1), ("5x64x64", 1)}
+    assert 'not used: "layer"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    "doubtful",
+    ["1.31E+05,64,64\n", "500 128,64,64\n", "rows,cols,depth\n1,2,3\n", "8,64,64k,m,n\n1,2,3\n"],
+)
+def test_a_row_that_could_be_misread_is_skipped_aloud(select, doubtful):
+    result = select("m,n,k\n4.096E+03,64,64\n" + doubtful, "--json")
+    assert shapes(result) == {("4096x64x64", 1)}
+    assert "line 3" in result.stderr

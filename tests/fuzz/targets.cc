@@ -12,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "server/access/credential_files.h"
 #include "server/base/error.h"
-#include "server/export/shape_log.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/fit/evaluate.h"
 #include "server/gemm/calibrated/fit/learn.h"
@@ -21,6 +20,7 @@
 #include "server/hardware/probe/kfd.h"
 #include "server/hardware/profiles.h"
 #include "server/rpc/handlers/methods.h"
+#include "server/shapes/shape_log.h"
 #include "tests/fuzz/mutator.h"
 #include "tileplan/v1/model.pb.h"
 
@@ -77,6 +77,15 @@ void ModelConfig(const std::string& text) {
   Ask("PlanModel", request.SerializeAsString());
 }
 
+void QuantizeConfig(const std::string& text) {
+  v1::PlanModelRequest request;
+  request.mutable_deployment()->set_config_json(
+      R"({"model_type": "llama", "hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 4, "num_hidden_layers": 2, "vocab_size": 64})");
+  request.mutable_deployment()->set_quantize_config_json(text);
+  request.add_token_counts(64);
+  Ask("PlanModel", request.SerializeAsString());
+}
+
 // What is read can be written, read again, and served.
 void CalibrationFile(const std::string& text) {
   const auto calibration = calibrated::ParseCalibration(text);
@@ -99,12 +108,12 @@ void MeasurementFile(const std::string& text) {
   calibrated::ParseCalibration(
       ToJson(Learn(*measurements, calibrated::Fitting::kNone)))
       .value();
-  Evaluate(*measurements, {&calibrated::BuiltIn(), 1});
+  Evaluate(*measurements, {[](int) { return calibrated::BuiltIn(); }});
 }
 
 void ShapeLog(const std::string& text) {
   std::istringstream input(text);
-  exports::ReadShapeLog(input, [](const LineReader&) {}).IgnoreError();
+  shapes::ReadShapeLog(input, [](const LineReader&) {}).IgnoreError();
 }
 
 void KfdTree(const std::string& text) {
@@ -127,6 +136,7 @@ void Run(const std::string& input) {
           {"kfd", KfdTree},
           {"measurements", MeasurementFile},
           {"model_config", ModelConfig},
+          {"quantize_config", QuantizeConfig},
           {"shape_log", ShapeLog},
           {"tokens", [](const std::string& text) {
              ReadTokens(Saved(text)).IgnoreError();

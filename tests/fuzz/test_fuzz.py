@@ -59,6 +59,10 @@ FILES = {
         b'gfx942,triton,bf16,8,64,64,,,16,16,32,4,1,"2.5",\nsm90,triton_moe,fp8,8,64,64,8,2,16,32,64,4,1,3,\n'
     ],
     "model_config": CONFIGS,
+    "quantize_config": [
+        b'{"w_bit": 4, "q_group_size": 128}',
+        b'{"bits": 4, "dynamic": {"-:a": {}}}',
+    ],
     "shape_log": [
         *(path.read_bytes() for path in sorted((DATA / "logs").iterdir())),
         b"M;N;K;count;dtype\n1;2;3;4;fp8\n",

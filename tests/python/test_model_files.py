@@ -4,11 +4,11 @@ import json
 
 import models
 import pytest
-from harness import ROOT
+from harness import ROOT, run
 from models import config
 
 import tileplan
-from tileplan import Deployment
+from tileplan import Deployment, InvalidArgumentError
 
 
 @pytest.fixture
@@ -213,3 +213,60 @@ def test_the_manual_lists_every_family(plan):
     manual = (ROOT / "docs/models.md").read_text()
     assert len(known) >= 26
     assert [name for name in known if f"`{name}`" not in manual] == []
+
+
+@pytest.fixture(params=["python", "command"])
+def plan_folder(request, client, tmp_path):
+    """Plans Llama-70B beside what is in tmp_path. Gives its GiB and flags, or the refusal."""
+    (tmp_path / "config.json").write_text(json.dumps(models.config("llama-3.1-70b")))
+
+    def by_python():
+        try:
+            plan = client.plan_model(Deployment(tmp_path, tensor_parallel=8), token_counts=[1])
+        except InvalidArgumentError as error:
+            return str(error)
+        return round(plan.memory.weight_bytes / 2**30, 1), list(plan.launch.flags)
+
+    def by_command():
+        result = run("tileplan", "plan", tmp_path, "--device=mi300x", "--tp=8", "--json")
+        if result.returncode:
+            return result.stderr
+        plan = json.loads(result.stdout)
+        return round(int(plan["memory"]["weight_bytes"]) / 2**30, 1), plan["launch"]["flags"]
+
+    return by_python if request.param == "python" else by_command
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "method"),
+    [
+        ("quant_config.json", '{"zero_point": true, "q_group_size": 128, "w_bit": 4}', "awq"),
+        ("quantize_config.json", '\ufeff{"bits": 4, "group_size": 128, "sym": true}\r\n', "gptq"),
+    ],
+)
+def test_a_scheme_beside_the_config_is_used_and_named_in_the_launch(
+    plan_folder, plan, tmp_path, name, text, method
+):
+    (tmp_path / name).write_text(text)
+    assert plan_folder() == (4.6, ["--tensor-parallel-size", "8", "--quantization", method])
+    # There SGLang has no plain gptq, and its plain awq refuses bf16.
+    flags = plan(tmp_path, engine="sglang", device="h100", tensor_parallel=2).launch.flags
+    wanted = {"awq": "--dtype float16 --quantization awq", "gptq": "--quantization gptq_marlin"}
+    assert " ".join(flags[2:]) == wanted[method]
+
+
+@pytest.mark.parametrize(
+    "name", ["hf_quant_config", "quant_config", "quantize_config", "quantization_config"]
+)
+@pytest.mark.parametrize("text", ["", None, " ", "{}", '{"quant_method": "exl3", "bits": 4}'])
+def test_one_that_cannot_be_used_is_refused_by_name(plan_folder, tmp_path, name, text):
+    path = tmp_path / f"{name}.json"
+    path.symlink_to("missing blob") if text is None else path.write_text(text)
+    assert name in plan_folder()
+
+
+@pytest.mark.parametrize("name", ["hf_quant_config.json", "quant_config.json"])
+def test_two_that_disagree_are_refused(plan_folder, tmp_path, name):
+    (tmp_path / "quantize_config.json").write_text('{"bits": 4}')
+    (tmp_path / name).write_text('{"bits": 8}')
+    assert "remove the wrong one" in plan_folder()

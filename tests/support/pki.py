@@ -15,7 +15,16 @@ class Identity:
 
     _serials = itertools.count(1)
 
-    def __init__(self, folder, name, issuer=None, days=30, passphrase=None, is_authority=False):
+    def __init__(
+        self,
+        folder,
+        name,
+        issuer=None,
+        days=30,
+        passphrase=None,
+        is_authority=False,
+        starts_in_s=-2 * 86400,
+    ):
         self.serial = next(self._serials)
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
@@ -28,7 +37,7 @@ class Identity:
                 subject_name=self._name,
                 public_key=self._key.public_key(),
                 serial_number=self.serial,
-                not_valid_before=now - datetime.timedelta(2),
+                not_valid_before=now + datetime.timedelta(seconds=starts_in_s),
                 not_valid_after=self.expiry,
             )
             .add_extension(x509.BasicConstraints(is_authority or not issuer, None), critical=True)

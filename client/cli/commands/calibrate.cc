@@ -2,7 +2,8 @@
 // server.
 
 #include <algorithm>
-#include <filesystem>
+#include <functional>
+#include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -11,10 +12,11 @@
 #include "client/cli/render/output.h"
 #include "google/protobuf/struct.pb.h"
 #include "server/base/error.h"
-#include "server/base/file.h"
+#include "server/base/gzip.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/fit/evaluate.h"
 #include "server/gemm/calibrated/fit/learn.h"
+#include "server/local/output.h"
 
 namespace tileplan::cli {
 namespace {
@@ -85,45 +87,90 @@ absl::StatusOr<calibrated::Measurements> Read(
     const std::vector<std::string>& paths) {
   TILEPLAN_ASSIGN_OR_RETURN(calibrated::Measurements measurements,
                             calibrated::ReadMeasurements(paths));
-  if (measurements.flagged_rows > 0)
-    absl::FPrintF(stderr, "tileplan: left out %d rows that have a flag\n",
-                  measurements.flagged_rows);
-  if (measurements.unknown_model_rows > 0) {
-    absl::FPrintF(
-        stderr,
-        "tileplan: left out %d expert winners whose hidden size is not known\n",
-        measurements.unknown_model_rows);
-  }
+  for (const std::string& note : measurements.notes)
+    absl::FPrintF(stderr, "tileplan: %s\n", note);
   return measurements;
 }
 
 absl::StatusOr<Calibration> BuiltInWith(const std::string& path) {
   if (path.empty()) return calibrated::BuiltIn();
-  TILEPLAN_ASSIGN_OR_RETURN(const Calibration user,
+  TILEPLAN_ASSIGN_OR_RETURN(Calibration user,
                             calibrated::ReadCalibration(path));
-  return Merged(calibrated::BuiltIn(), user);
+  return Merged(calibrated::BuiltIn(), std::move(user));
 }
 
-// A slip of the shell must not cost hours of timings.
-absl::Status CheckReplaceable(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::exists(path, error) ||
-      std::filesystem::is_empty(path, error) ||
-      calibrated::ReadCalibration(path).ok())
-    return absl::OkStatus();
-  return InFile("--output", path,
-                absl::AlreadyExistsError(
-                    "it exists, and is not a calibration that this release "
-                    "reads; remove it, or name another file"));
+// What would go if `learnt` replaced the file. A slip of the shell must not
+// cost hours of timings. Null stands for a calibration that is yet to be
+// learnt.
+std::string LossTo(const Calibration* learnt, const std::string& path) {
+  const absl::StatusOr<Calibration> old = calibrated::ReadCalibration(path);
+  if (!old.ok()) return "it is not a calibration that this release reads";
+  if (learnt == nullptr) return "";
+  if (const int64_t count = CountMissing(old->timed, learnt->timed); count > 0)
+    return absl::StrCat(
+        "it holds ", Counted(count, "timing"),
+        " that the new calibration lacks; give their files too");
+  // Constants that came with timings can be fitted again from those.
+  const bool loses_fit =
+      old->timed.empty() &&
+      std::ranges::any_of(old->constants, [&](const auto& set) {
+        return !learnt->constants.contains(set.first);
+      });
+  return loses_fit ? "it holds constants that the new calibration lacks" : "";
+}
+
+local::Output OutputOf(const LearnFlags& flags, const Calibration* learnt) {
+  return {flags.output, std::bind_front(LossTo, learnt), flags.force};
+}
+
+// Returns what it wrote, in words.
+absl::StatusOr<std::string> LearnAndWrite(
+    const calibrated::Measurements& measurements, Fitting fitting,
+    const LearnFlags& flags) {
+  Calibration learnt = Learn(measurements, fitting);
+  if (flags.from_scratch) learnt.timed.clear();
+  if (learnt.timed.empty() && learnt.constants.empty()) {
+    return absl::InvalidArgumentError(
+        "these files hold only tuners' winners, which need --refit");
+  }
+  std::set<std::string> winners_files;
+  for (const calibrated::Case& each : measurements.cases) {
+    if (each.is_winner && fitting == Fitting::kNone &&
+        winners_files.insert(each.file).second) {
+      absl::FPrintF(stderr,
+                    "tileplan: left out %s: by its name it holds tuners' "
+                    "winners, which need --refit\n",
+                    absl::Utf8SafeCHexEscape(each.file));
+    }
+  }
+  int64_t size_bytes = 0;
+  WriteJson(learnt,
+            [&](absl::string_view piece) { size_bytes += std::ssize(piece); });
+  if (size_bytes > calibrated::kMaxCalibrationBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the calibration would take %d bytes, and a server "
+                        "reads at most %d; give fewer timings",
+                        size_bytes, calibrated::kMaxCalibrationBytes));
+  }
+  std::string text;
+  text.reserve(size_bytes);
+  WriteJson(learnt,
+            [&](absl::string_view piece) { absl::StrAppend(&text, piece); });
+  if (flags.output.ends_with(".gz")) text = Gzipped(text);
+  TILEPLAN_RETURN_IF_ERROR(OutputOf(flags, &learnt).Write(text));
+  return absl::StrFormat("%d timed problems and %d sets of constants",
+                         learnt.timed.size(), learnt.constants.size());
 }
 
 // Each sweep's marks as they would be served, before and after.
 std::vector<Report> Compare(const calibrated::Measurements& measurements,
                             Fitting fitting) {
-  std::vector<Report> before =
-      Evaluate(measurements, {&calibrated::BuiltIn(), 1});
+  std::vector<Report> before = Evaluate(
+      measurements,
+      {[](int) { return calibrated::BuiltIn(); }, 1, /*only_served=*/true});
   const std::vector<Report> after =
-      Evaluate(measurements, LearnByFold(measurements, fitting));
+      Evaluate(measurements, {LearnByFold(measurements, fitting),
+                              calibrated::kFoldCount, /*only_served=*/true});
   for (size_t i = 0; i < before.size(); ++i) {
     before[i].marks = {before[i].marks.back(), after[i].marks.back()};
     before[i].marks[0].predictor = "before";
@@ -137,13 +184,17 @@ std::vector<Report> Compare(const calibrated::Measurements& measurements,
 absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags) {
   TILEPLAN_ASSIGN_OR_RETURN(const calibrated::Measurements measurements,
                             Read(flags.paths));
-  std::vector<Calibration> calibrations(1);
+  calibrated::Examination examination;
   if (flags.cross_validate) {
-    calibrations = LearnByFold(measurements, Fitting::kFromScratch);
+    examination = {LearnByFold(measurements, Fitting::kFromScratch),
+                   calibrated::kFoldCount};
   } else {
-    TILEPLAN_ASSIGN_OR_RETURN(calibrations[0], BuiltInWith(common.calibration));
+    TILEPLAN_ASSIGN_OR_RETURN(Calibration given,
+                              BuiltInWith(common.calibration));
+    examination = {
+        [given = std::move(given)](int) mutable { return std::move(given); }};
   }
-  const std::vector<Report> reports = Evaluate(measurements, calibrations);
+  const std::vector<Report> reports = Evaluate(measurements, examination);
   if (common.json) {
     PrintReportsAsJson(reports);
     return absl::OkStatus();
@@ -160,39 +211,25 @@ absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags) {
 }
 
 absl::Status RunCalibrate(const CommonFlags& common, const LearnFlags& flags) {
-  TILEPLAN_RETURN_IF_ERROR(CheckReplaceable(flags.output));
+  TILEPLAN_RETURN_IF_ERROR(OutputOf(flags, nullptr).Check());
   TILEPLAN_ASSIGN_OR_RETURN(const calibrated::Measurements measurements,
                             Read(flags.paths));
   const Fitting fitting = flags.from_scratch ? Fitting::kFromScratch
                           : flags.refit      ? Fitting::kRefit
                                              : Fitting::kNone;
-  Calibration learnt = Learn(measurements, fitting);
-  if (flags.from_scratch) learnt.timed.clear();
-  if (learnt.timed.empty() && learnt.constants.empty()) {
-    return absl::InvalidArgumentError(
-        "these files hold only tuners' winners, which need --refit");
-  }
-  const std::string text = ToJson(learnt);
-  if (std::ssize(text) > calibrated::kMaxCalibrationBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("the calibration would take %d bytes, and a server "
-                        "reads at most %d; give fewer timings",
-                        text.size(), calibrated::kMaxCalibrationBytes));
-  }
-  TILEPLAN_RETURN_IF_ERROR(
-      InFile("--output", flags.output, ReplaceFile(flags.output, text)));
+  TILEPLAN_ASSIGN_OR_RETURN(const std::string written,
+                            LearnAndWrite(measurements, fitting, flags));
   const std::vector<Report> reports = Compare(measurements, fitting);
   if (common.json) {
     PrintReportsAsJson(reports);
     return absl::OkStatus();
   }
   absl::PrintF(
-      "Wrote %d timed problems and %d sets of constants to %s\n"
+      "Wrote %s to %s\n"
       "A timed problem now gets its fastest config. The regret below is for "
       "other weights,\n"
       "cross-validated: each is scored by a calibration that never saw it.\n",
-      learnt.timed.size(), learnt.constants.size(),
-      absl::Utf8SafeCHexEscape(flags.output));
+      written, absl::Utf8SafeCHexEscape(flags.output));
   PrintReports(reports);
   return absl::OkStatus();
 }

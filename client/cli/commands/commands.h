@@ -84,6 +84,7 @@ struct LearnFlags {
   std::vector<std::string> paths;
   bool cross_validate = false;
   std::string output = "calibration.json";
+  bool force = false;
   bool refit = false;
   bool from_scratch = false;
 };

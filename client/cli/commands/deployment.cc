@@ -56,6 +56,7 @@ absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
                             local::ReadModelFiles(flags.model));
   deployment.set_config_json(std::move(files.config_json));
   deployment.set_hf_quant_config_json(std::move(files.hf_quant_config_json));
+  deployment.set_quantize_config_json(std::move(files.quantize_config_json));
   return deployment;
 }
 

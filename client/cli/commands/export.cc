@@ -17,9 +17,9 @@
 #include "client/cli/render/output.h"
 #include "server/base/error.h"
 #include "server/export/file_names.h"
-#include "server/local/folder.h"
 #include "server/local/installed.h"
 #include "server/local/shipped.h"
+#include "server/local/write_export.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/export_convert.h"
@@ -29,35 +29,35 @@ namespace {
 
 using exports::FileKind;
 
-// Returns what the user should know of it.
-absl::StatusOr<std::vector<std::string>> KeepMeasured(
-    const ExportFlags& flags, const llm::EngineRules& engine,
-    std::vector<exports::File>& files) {
-  const auto has_configs = [](const exports::File& file) {
-    return file.kind == FileKind::kExperts || file.kind == FileKind::kDense;
-  };
-  std::vector<std::string> notes;
-  if (std::ranges::none_of(files, has_configs)) return notes;
-  std::optional<std::string> package;
+absl::StatusOr<local::ExportSettings> SettingsOf(
+    const ExportFlags& flags, const llm::EngineRules& engine) {
+  local::ExportSettings settings = {.folder = flags.output,
+                                    .ignore_shipped = flags.ignore_shipped,
+                                    .force = flags.force};
   if (!flags.engine_dir.empty()) {
-    package = flags.engine_dir;
-  } else if (!flags.ignore_shipped) {
-    package = local::FindEngine(engine.package);
+    TILEPLAN_ASSIGN_OR_RETURN(
+        settings.shipped,
+        local::ShippedFiles::In(flags.engine_dir, engine.package));
+  } else if (const auto package = flags.ignore_shipped
+                                      ? std::nullopt
+                                      : local::FindEngine(engine.package)) {
+    // A package with no configs tells nothing of the engine that will run.
+    if (auto shipped = local::ShippedFiles::In(*package, engine.package);
+        shipped.ok())
+      settings.shipped = *std::move(shipped);
   }
-  if (!package) {
-    notes.push_back(absl::StrCat(
-        "A predicted file hides any measured one that the engine ships under "
-        "its name.",
-        flags.ignore_shipped ? ""
-                             : " To keep those, export where python3 has the "
-                               "engine, or give --engine-dir."));
-    return notes;
-  }
-  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<std::string> kept,
-                            local::KeepShipped(*package, files));
-  for (const std::string& path : kept)
-    notes.push_back("Kept the engine's own measured file as " + path);
-  return notes;
+  return settings;
+}
+
+exports::Export FromProto(const v1::ExportConfigsResponse& response) {
+  exports::Export made = {.folder_variable = response.folder_variable(),
+                          .shipped_paths = {response.shipped_paths().begin(),
+                                            response.shipped_paths().end()}};
+  for (const auto& file : response.files())
+    made.files.push_back(
+        {file.path(), file.content(), EnumFromProto<kFileKinds>(file.kind())});
+  if (response.has_weights_fit()) made.weights_fit = response.weights_fit();
+  return made;
 }
 
 void PrintFileCounts(const std::filesystem::path& folder,
@@ -79,9 +79,9 @@ void PrintSteps(const Subject& subject, const std::filesystem::path& folder,
   if (!response.dense_folder_command().empty()) {
     absl::PrintF(
         "\nDense configs are read only from the engine's package. Where that "
-        "is installed, run:\n  cp -n %s/* \"$(%s)\"\n",
-        ShellWord(folder / exports::kDenseFolder),
-        response.dense_folder_command());
+        "is installed, run:\n  %s\n",
+        local::DenseCopyCommand(ShellWord(folder / exports::kDenseFolder),
+                                response.dense_folder_command()));
   }
   if (!response.aiter_tuners().empty())
     absl::PrintF("\nOn the GPU, in aiter's source folder, run:\n");
@@ -123,20 +123,19 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
                                          flags.device_names.end());
   request.set_triton_version(flags.triton_version);
   request.set_max_configs(flags.max_configs);
-  TILEPLAN_ASSIGN_OR_RETURN(auto response,
-                            Connection(common)->ExportConfigs(request));
-
-  std::vector<exports::File> files;
-  for (const auto& file : response.files()) {
-    files.push_back(
-        {file.path(), file.content(), EnumFromProto<kFileKinds>(file.kind())});
-  }
   const Subject subject = {flags.model.model,
                            RulesOf(request.deployment().engine())};
-  TILEPLAN_ASSIGN_OR_RETURN(std::vector<std::string> warnings,
-                            KeepMeasured(flags, subject.engine, files));
-  TILEPLAN_RETURN_IF_ERROR(
-      local::WriteFolder(flags.output, files, flags.force));
+  TILEPLAN_ASSIGN_OR_RETURN(const local::ExportSettings settings,
+                            SettingsOf(flags, subject.engine));
+  TILEPLAN_ASSIGN_OR_RETURN(auto response,
+                            Connection(common)->ExportConfigs(request));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      local::WrittenExport written,
+      local::WriteExport(subject.engine, FromProto(response), settings));
+  auto& [files, folder_variable, warnings] = written;
+  response.set_folder_variable(folder_variable);
+  if (std::ranges::count(files, FileKind::kDense, &exports::File::kind) == 0)
+    response.clear_dense_folder_command();
   if (common.json) {
     response.clear_files();
     for (const exports::File& file : files)

@@ -1,5 +1,6 @@
 #include "client/cli/commands/model_commands.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -12,18 +13,30 @@
 #include "client/cli/render/print_model.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
+#include "server/local/output.h"
 #include "server/rpc/convert/deployment_convert.h"
 
 namespace tileplan::cli {
 namespace {
 
-absl::Status WritePage(const std::string& path, const std::string& page) {
-  return InFile("cannot write", path, ReplaceFile(path, page));
+local::Output PageOutput(const PageFlags& flags) {
+  const auto guard = [](const std::string& path) {
+    constexpr int64_t kMaxPageBytes = 64 << 20;
+    return IsModelPage(ReadFile(path, kMaxPageBytes).value_or(""))
+               ? ""
+               : "it is not a page that tileplan wrote";
+  };
+  return {flags.path, guard, flags.force};
+}
+
+absl::Status CheckPage(const PageFlags& flags) {
+  return flags.path.empty() ? absl::OkStatus() : PageOutput(flags).Check();
 }
 
 }  // namespace
 
 absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
+  TILEPLAN_RETURN_IF_ERROR(CheckPage(flags.page));
   v1::SearchLayoutsRequest search_request;
   TILEPLAN_ASSIGN_OR_RETURN(*search_request.mutable_deployment(),
                             MakeDeployment(flags.model));
@@ -48,18 +61,22 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
   } else {
     PrintPlan(subject, flags.view, request, plan);
   }
-  if (!flags.html_path.empty()) {
+  if (!flags.page.path.empty()) {
     search_request.set_gpu_count(plan.gpu_count());
     TILEPLAN_ASSIGN_OR_RETURN(const auto search,
                               connection->SearchLayouts(search_request));
     TILEPLAN_RETURN_IF_ERROR(
-        WritePage(flags.html_path, ModelPage(subject, &plan, search)));
+        PageOutput(flags.page).Write(ModelPage(subject, &plan, search)));
   }
-  if (plan.violations().empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError("the layout is illegal");
+  if (!plan.violations().empty())
+    return absl::FailedPreconditionError("the layout is illegal");
+  if (plan.memory().has_fits() && !plan.memory().fits())
+    return absl::FailedPreconditionError("the layout does not fit");
+  return absl::OkStatus();
 }
 
 absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
+  TILEPLAN_RETURN_IF_ERROR(CheckPage(flags.page));
   v1::SearchLayoutsRequest request;
   TILEPLAN_ASSIGN_OR_RETURN(const auto order,
                             ParseEnum<v1::LayoutOrder>("--order", flags.order));
@@ -80,7 +97,7 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
   } else {
     PrintLayouts(subject, flags.view, request, search);
   }
-  if (!flags.html_path.empty()) {
+  if (!flags.page.path.empty()) {
     std::optional<v1::PlanModelResponse> best;
     if (!search.layouts().empty()) {
       v1::PlanModelRequest plan_request;
@@ -88,10 +105,16 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
       SetLayout(search.layouts(0).layout(), *plan_request.mutable_deployment());
       TILEPLAN_ASSIGN_OR_RETURN(best, connection->PlanModel(plan_request));
     }
-    TILEPLAN_RETURN_IF_ERROR(WritePage(
-        flags.html_path, ModelPage(subject, best ? &*best : nullptr, search)));
+    TILEPLAN_RETURN_IF_ERROR(
+        PageOutput(flags.page)
+            .Write(ModelPage(subject, best ? &*best : nullptr, search)));
   }
-  if (!search.layouts().empty()) return absl::OkStatus();
+  if (std::ranges::any_of(search.layouts(), [](const auto& layout) {
+        return !layout.has_fits() || layout.fits();
+      }))
+    return absl::OkStatus();
+  if (!search.layouts().empty())
+    return absl::FailedPreconditionError("no layout fits");
   return absl::FailedPreconditionError(
       FirstBeyondLayout(search) != nullptr
           ? "no layout can mend this"

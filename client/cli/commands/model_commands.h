@@ -47,13 +47,18 @@ struct LayoutFlags {
   std::string layer_partition;
 };
 
+struct PageFlags {
+  std::string path;  // Empty means no page.
+  bool force = false;
+};
+
 struct PlanFlags {
   ModelFlags model;
   LayoutFlags layout;
   int32_t rank = 0;
   std::string token_counts;
   PlanView view;
-  std::string html_path;
+  PageFlags page;
 };
 
 struct LayoutsFlags {
@@ -63,7 +68,7 @@ struct LayoutsFlags {
   int64_t decode_token_count = 0;
   int64_t prefill_token_count = 0;
   LayoutsView view;
-  std::string html_path;
+  PageFlags page;
 };
 
 struct ExportFlags {

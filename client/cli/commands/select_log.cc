@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdint>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <functional>
 #include <map>
 #include <optional>
@@ -22,7 +19,8 @@
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
-#include "server/export/shape_log.h"
+#include "server/base/gzip.h"
+#include "server/shapes/shape_log.h"
 
 namespace tileplan::cli {
 namespace {
@@ -30,27 +28,28 @@ namespace {
 constexpr size_t kProblemsInCall = 1024;
 constexpr int64_t kRefusalsShown = 8;
 
-absl::StatusOr<exports::ShapeLog> ReadLog(const std::string& path) {
-  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-  if (!file) return absl::NotFoundError(std::strerror(errno));
+absl::StatusOr<shapes::ShapeLog> ReadLog(const std::string& path) {
+  UnpackedFile file(path == "-" ? "/dev/stdin" : path);
   std::error_code no_size;
   const auto size_bytes =
       static_cast<int64_t>(std::filesystem::file_size(path, no_size));
-  return exports::ReadShapeLog(file, [&](const LineReader& lines) {
-    absl::FPrintF(
-        stderr, "tileplan: read %d lines%s\n", lines.number(),
-        size_bytes > 0
-            ? absl::StrFormat(" (%.0f%%)",
-                              100 * Real(lines.bytes_read()) / Real(size_bytes))
-            : "");
+  auto log = shapes::ReadShapeLog(file.stream(), [&](const LineReader& lines) {
+    absl::FPrintF(stderr, "tileplan: read %d lines%s\n", lines.number(),
+                  size_bytes > 0
+                      ? absl::StrFormat(" (%.0f%%)",
+                                        100 * Real(file.stored_bytes_read()) /
+                                            Real(size_bytes))
+                      : "");
   });
+  TILEPLAN_RETURN_IF_ERROR(file.status());
+  return log;
 }
 
 std::string TypeText(std::optional<DataType> type) {
   return type ? std::string(DataTypeName(*type)) : "";
 }
 
-v1::Problem ProblemOf(const exports::LoggedGemm& gemm, v1::Problem problem) {
+v1::Problem ProblemOf(const shapes::LoggedGemm& gemm, v1::Problem problem) {
   problem.set_m(gemm.m);
   problem.set_n(gemm.n);
   problem.set_k(gemm.k);
@@ -100,7 +99,7 @@ void AssumeFromName(const std::string& path, v1::Problem& problem) {
 // Lines that differ only in what they leave out are merged too. The first list
 // is dense, and the second has experts.
 std::array<std::vector<LoggedPick>, 2> DistinctProblems(
-    const exports::ShapeLog& log, const v1::Problem& pattern) {
+    const shapes::ShapeLog& log, const v1::Problem& pattern) {
   std::map<std::string, int64_t> counts[2];
   for (const auto& [gemm, count] : log.call_counts) {
     const v1::Problem problem = ProblemOf(gemm, pattern);
@@ -153,10 +152,12 @@ struct LogPicker {
 
 absl::Status SelectFromLog(const CommonFlags& common, const std::string& path,
                            v1::SelectKernelsRequest pattern) {
-  const absl::StatusOr<exports::ShapeLog> log = ReadLog(path);
+  const absl::StatusOr<shapes::ShapeLog> log = ReadLog(path);
   if (!log.ok()) return InFile("shape log", path, log.status());
-  for (const exports::SkippedLines& skipped : log->skipped)
+  for (const shapes::SkippedLines& skipped : log->skipped)
     absl::FPrintF(stderr, "tileplan: %s\n", ToString(skipped));
+  for (const std::string& note : log->notes)
+    absl::FPrintF(stderr, "tileplan: %s\n", note);
   AssumeFromName(path, *pattern.mutable_problems(0));
   auto [dense, experts] = DistinctProblems(*log, pattern.problems(0));
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
@@ -169,6 +170,12 @@ std::string ModelPage(const Subject& subject, const v1::PlanModelResponse* plan,
   return absl::StrCat(kHead,
                       Tag("title", "tileplan: " + subject.model).markup(), "\n",
                       Tag("body", body).markup(), "\n</html>\n");
+}
+
+bool IsModelPage(absl::string_view text) {
+  const absl::string_view head = kHead;
+  return absl::StartsWith(text, head.substr(0, head.find("<style>"))) &&
+         absl::StrContains(text, "</style>\n<title>tileplan: ");
 }
 
 }  // namespace tileplan::cli

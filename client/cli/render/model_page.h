@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "absl/strings/string_view.h"
 #include "client/cli/render/model_text.h"
 #include "tileplan/v1/model.pb.h"
 
@@ -12,6 +13,9 @@ namespace tileplan::cli {
 // may be null, beside the other layouts on as many GPUs.
 std::string ModelPage(const Subject& subject, const v1::PlanModelResponse* plan,
                       const v1::SearchLayoutsResponse& search);
+
+// Whether ModelPage made it, in this release or an earlier one.
+bool IsModelPage(absl::string_view text);
 
 }  // namespace tileplan::cli
 

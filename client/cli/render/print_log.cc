@@ -96,7 +96,7 @@ void PrintLogAsJson(const LogReport& report) {
         pick.total_us / total_us, ToJson(Unpacked<v1::Ranking>(pick.ranking)));
   }
   absl::PrintF(R"(],"skipped":[)");
-  for (const exports::SkippedLines& skipped : report.skipped) {
+  for (const shapes::SkippedLines& skipped : report.skipped) {
     google::protobuf::StringValue reason;
     reason.set_value(skipped.reason);
     absl::PrintF(R"(%s{"line_count":%d,"first_line":%d,"message":%s})",

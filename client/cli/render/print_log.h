@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/export/shape_log.h"
+#include "server/shapes/shape_log.h"
 #include "tileplan/v1/device.pb.h"
 
 namespace tileplan::cli {
@@ -23,7 +23,7 @@ struct LoggedPick {
 struct LogReport {
   v1::Device device;
   std::vector<LoggedPick> picks;  // The costliest first.
-  std::vector<exports::SkippedLines> skipped;
+  std::vector<shapes::SkippedLines> skipped;
 };
 
 void PrintLog(const LogReport& report);

@@ -17,7 +17,7 @@ from tileplan.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from tileplan.exports import ConfigExport
+from tileplan.exports import ConfigExport, WrittenExport
 from tileplan.kernels import (
     Choice,
     KernelConfig,
@@ -75,6 +75,7 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "VocabPlan",
+    "WrittenExport",
     "compose",
     "default_client",
     "mask_logits",

@@ -86,10 +86,7 @@ class KernelCalls:
             "omit_schedules": omit_schedules,
             "expected_fingerprint": expected_fingerprint,
         }
-        if (answer := self._choose("SelectKernels", request)) is not None:
-            return cast(Rankings, answer)
-        configs = selection["candidates"]
-        return Rankings(tuple(_fallback.rank(each, configs, top_k) for each in request["problems"]))
+        return cast(Rankings, self._choose("SelectKernels", request, self._degrade))
 
     def plan_kernel_table(
         self,
@@ -114,9 +111,7 @@ class KernelCalls:
             "max_configs": at_least_one("max_configs", max_configs),
             "expected_fingerprint": expected_fingerprint,
         }
-        return self._choose("PlanKernelTable", request) or _fallback.table(
-            problem, selection["candidates"]
-        )
+        return cast(KernelTable, self._choose("PlanKernelTable", request, self._degrade))
 
     def plan_schedules(
         self,
@@ -196,17 +191,18 @@ class KernelCalls:
             "cost_model": cost_model,
         }
 
-    def _choose(self, method: str, request: dict[str, Any]) -> Any:
-        """The server's or the cache's answer, or None if the call is to degrade."""
+    def _choose(self, method: str, request: dict[str, Any], degrade: bool) -> Any:
+        """The server's answer, or the cache's, or else one from the caller's candidates."""
         try:
             return self._planner.plan(method, request)
         except UnavailableError as error:
+            selection = request["selection"]
             # A caller that expects a fingerprint wants that server's answer, or none.
-            has_choices = request["selection"]["candidates"] and not request["expected_fingerprint"]
-            if not (self._degrade and has_choices):
+            if not (degrade and selection["candidates"]) or request.get("expected_fingerprint"):
                 raise
             self._warn_degraded(error)
-            return None
+        fallback = _fallback.rank if method == "SelectKernels" else _fallback.table
+        return fallback(request, self._planner.last_seen(selection["device"]))
 
     def _warn_degraded(self, cause: UnavailableError) -> None:
         """Gives a DegradedWarning, unless this outage has had one."""

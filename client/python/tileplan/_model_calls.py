@@ -82,10 +82,7 @@ class ModelCalls:
         max_configs: int | None = None,
         expected_fingerprint: str | None = None,
     ) -> ConfigExport:
-        """The files that the engine reads its configs from. It writes nothing.
-
-        `tileplan export` writes them, and keeps any measured file that they would hide.
-        """
+        """The files that the engine reads its configs from. The result's `write` stores them."""
         request = {
             "deployment": self._deployment(deployment),
             "device_names": [device_names] if isinstance(device_names, str) else device_names,

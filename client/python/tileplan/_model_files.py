@@ -10,7 +10,7 @@ from tileplan.errors import invalid
 
 ModelRef = str | os.PathLike[str] | bytes | Mapping[str, Any]
 
-_MAX_BYTES = 1 << 20
+_MAX_BYTES = 16 << 20
 # In huggingface_hub's order.
 _CACHE_VARIABLES = {
     "HF_HUB_CACHE": "",
@@ -28,19 +28,34 @@ def model_files(model: ModelRef) -> dict[str, bytes]:
         return {"config_json": json.dumps(dict(model), default=str).encode()}
     try:
         config = _find_config(os.fspath(model))
-        files = {"config_json": _read(config)}
-        if (quantization := config.with_name("hf_quant_config.json")).exists():
-            files["hf_quant_config_json"] = _read(quantization)
+        return {
+            "config_json": _read(config),
+            "hf_quant_config_json": _read_beside(config, "hf_quant_config.json"),
+            "quantize_config_json": _read_beside(
+                config, "quant_config.json", "quantize_config.json"
+            )
+            or _read_beside(config, "quantization_config.json"),
+        }
     except OSError as error:
         raise invalid("model", f"cannot be read: {error}") from error
-    return files
+
+
+def _read_beside(config: Path, *names: str) -> bytes:
+    """The file of any of those names. A link to nothing counts, as a cut download leaves one."""
+    found = {path: _read(path) for path in map(config.with_name, names) if os.path.lexists(path)}
+    for path, content in found.items():
+        if not content:
+            raise invalid("model", f"has an empty {path}; fetch it again, or remove it")
+    if len(set(found.values())) > 1:
+        raise invalid("model", f"has both {' and '.join(names)}; remove the wrong one")
+    return next(iter(found.values()), b"")
 
 
 def _read(path: Path) -> bytes:
     with open(path, "rb") as file:
-        content = file.read(_MAX_BYTES)
-    if len(content) == _MAX_BYTES:
-        raise invalid("model", f"is {path}, which is over 1 MiB; give its config.json")
+        content = file.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
+        raise invalid("model", f"has {path}, which is over the limit of 16 MiB")
     return content
 
 

@@ -9,6 +9,7 @@ from tileplan import _api, _fork
 from tileplan._decode import decode
 from tileplan._encode import encode
 from tileplan._transport import Transport
+from tileplan.devices import Device
 from tileplan.errors import UnavailableError
 
 # As Python objects, an answer takes up to about this many times its size on the wire.
@@ -19,6 +20,14 @@ _ENTRY_BYTES = 1024
 class _Entry(NamedTuple):
     answer: Any
     size_bytes: int
+    device_name: str | None
+
+
+def _device_name(fields: Mapping[str, Any]) -> str | None:
+    """What the server must look up: "" for its default device, and None for nothing."""
+    holder = fields.get("selection") or fields.get("deployment") or fields
+    device = (holder["device"] or "") if "device" in holder else None
+    return device if isinstance(device, str) else None
 
 
 class Planner:
@@ -31,6 +40,8 @@ class Planner:
         self._entries: OrderedDict[tuple[str, bytes], _Entry] = OrderedDict()
         self._fingerprint = ""
         self._trusted_until = 0.0
+        # What the server makes of each name, or None if it refused, and until when to trust that.
+        self._sightings: dict[str, tuple[Device | None, float]] = {}
         # Whether the user has been told of the present outage.
         self.warned = False
 
@@ -50,6 +61,8 @@ class Planner:
         with _fork.lock():
             if cached := self._entries.get(key):
                 self._entries.move_to_end(key)
+        if cached and not self._has_current_device(cached):
+            cached = None  # Another GPU's answer will not do even in an outage.
         if cached and cached.answer.fingerprint == self._current_fingerprint():
             return cached.answer
         try:
@@ -59,16 +72,45 @@ class Planner:
                 return cached.answer
             raise
         size_bytes = _ENTRY_BYTES + len(key[1]) + _DECODED_BYTES_PER_BYTE * reply_bytes
-        self._store(key, _Entry(answer, size_bytes))
+        if (name := _device_name(fields)) is not None:
+            self._sightings[name] = answer.device, time.monotonic() + self._refresh_s
+        self._store(key, _Entry(answer, size_bytes, name))
         return answer
+
+    def last_seen(self, device: str | Device | None) -> Device | None:
+        name = _device_name({"device": device})
+        return self._sightings[name][0] if name in self._sightings else None
+
+    def _has_current_device(self, entry: _Entry) -> bool:
+        """The fingerprint leaves the server's devices out, so they are looked at likewise."""
+        if (name := entry.device_name) is None:
+            return True
+        device, trusted_until = self._sightings[name]
+        if time.monotonic() >= trusted_until:
+            self._trusted_until = time.monotonic() + self._refresh_s
+            self._sightings[name] = device, self._trusted_until
+            rpc = _api.method("PlanSchedules")  # With no items, it only looks the device up.
+            reply = self._transport.glance(
+                rpc.path, encode("PlanSchedules", {"device": name or None})
+            )
+            if isinstance(reply, bytes):
+                answer = decode(rpc.response.FromString(reply))
+                self._fingerprint, device = answer.fingerprint, answer.device
+            elif reply is not None:
+                device = None
+            self._sightings[name] = device, self._trusted_until
+        return device is entry.answer.device or bool(device == entry.answer.device)
 
     def _current_fingerprint(self) -> str:
         """The last one seen. If that was long ago, one caller looks again."""
         if time.monotonic() >= self._trusted_until:
             self._trusted_until = time.monotonic() + self._refresh_s
             rpc = _api.method("GetServerInfo")
-            if reply := self._transport.glance(rpc.path):
+            reply = self._transport.glance(rpc.path)
+            if isinstance(reply, bytes):
                 self._fingerprint = rpc.response.FromString(reply).fingerprint
+            elif reply is not None:
+                self._fingerprint = ""  # It refuses us now, as when a token is revoked.
         return self._fingerprint
 
     def _store(self, key: tuple[str, bytes], entry: _Entry) -> None:

@@ -103,14 +103,17 @@ class Transport:
             raise
         return reply
 
-    def glance(self, path: str) -> bytes | None:
-        """One short attempt, for a caller that has something to fall back on."""
+    def glance(self, path: str, request: bytes = b"") -> bytes | ItemError | None:
+        """One short attempt, for a caller that has something to fall back on. None if no answer."""
         try:
             self._admit()
-            reply = self._attempt(path, b"", min(self._timeout_s, _GLANCE_TIMEOUT_S))
+            reply = self._attempt(path, request, min(self._timeout_s, _GLANCE_TIMEOUT_S))
         except UnavailableError:
             return None
-        return None if isinstance(reply, ItemError) else reply
+        is_silence = isinstance(reply, ItemError) and isinstance(
+            reply.exception(), UnavailableError
+        )
+        return None if is_silence else reply
 
     def close(self) -> None:
         with _fork.lock():

@@ -18,7 +18,8 @@ class Client(KernelCalls, LayoutCalls, ModelCalls):
     """Asks a tileplan server for plans, and caches them. Safe across threads and forks.
 
     With no server, a cached plan is returned whatever its age. Otherwise a kernel choice falls
-    back on the caller's own candidates, and anything else raises UnavailableError.
+    back on those of the caller's candidates that can launch, and anything else raises
+    UnavailableError.
 
     Args:
         address: HOST:PORT or unix:PATH. By default TILEPLAN_SERVER; else 127.0.0.1:7470 if a
@@ -31,7 +32,8 @@ class Client(KernelCalls, LayoutCalls, ModelCalls):
             is invisible.
         cooldown_s: After the retries run out or a deadline passes, calls fail at once for this
             long. Then they get one attempt each, until the server answers again.
-        refresh_s: How long a cached answer is trusted before the server's fingerprint is checked.
+        refresh_s: How long a cached answer is trusted before the server's fingerprint and device
+            are checked.
         cache_bytes: Roughly the most memory for cached answers. 0 turns the cache off.
         degrade: Whether a kernel choice may fall back on the caller's candidates.
     """

@@ -99,6 +99,7 @@ class Limits:
     max_work_units: int
     max_table_m: int
     max_layers: int
+    max_model_request_bytes: int
 
 
 @dataclass(frozen=True, slots=True)

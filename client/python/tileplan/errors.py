@@ -17,7 +17,7 @@ class InvalidArgumentError(TileplanError, ValueError):
 
 
 class PreconditionError(TileplanError):
-    """The request needs what is not there: a default device, a mesh or a fingerprint."""
+    """The call needs what is not there: a default device, a mesh, a fingerprint or a free path."""
 
 
 class LimitError(TileplanError, ValueError):
@@ -38,11 +38,12 @@ class DegradedWarning(RuntimeWarning):
 
 # gRPC's status codes.
 CANCELLED = 1
+INVALID_ARGUMENT = 3
 DEADLINE_EXCEEDED = 4
 UNAVAILABLE = 14
 UNAUTHENTICATED = 16
 _BY_CODE = {
-    3: InvalidArgumentError,
+    INVALID_ARGUMENT: InvalidArgumentError,
     DEADLINE_EXCEEDED: UnavailableError,
     5: InvalidArgumentError,
     8: LimitError,

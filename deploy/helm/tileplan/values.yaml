@@ -15,8 +15,13 @@ image:
 server:
   # A profile for requests that name no device, such as mi300x. It skips the probe.
   device: ""
-  # A ConfigMap whose key calibration.json is a file from `tileplan calibrate`.
+  # A ConfigMap with a file from `tileplan calibrate`. It can hold 1 MiB, so put a large one in
+  # binaryData, in gzip.
   calibrationConfigMap: ""
+  # In its place, any volume with that file, such as {persistentVolumeClaim: {claimName: learnt}}.
+  calibrationVolume: {}
+  # The file's key or path there. gzip is known by its content, whatever the name.
+  calibrationFile: calibration.json
   # For costly calls. The server's own default would count all of the node's cores.
   threads: 2
   maxWaitingCalls: 1024

@@ -1,5 +1,7 @@
 #include "server/gemm/calibrated/calibration.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
 #include "server/hardware/profiles.h"
@@ -65,9 +67,9 @@ Selection Board::Select(Kernel kernel) const {
   return selection;
 }
 
-Calibration Merged(Calibration built_in, const Calibration& user) {
+Calibration Merged(Calibration built_in, Calibration user) {
   for (const auto& [name, set] : user.constants) built_in.constants[name] = set;
-  built_in.timed = user.timed;
+  built_in.timed = std::move(user.timed);
   return built_in;
 }
 

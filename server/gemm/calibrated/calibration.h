@@ -82,7 +82,7 @@ struct Calibration {
 };
 
 // The built-in one with a user's on top.
-Calibration Merged(Calibration built_in, const Calibration& user);
+Calibration Merged(Calibration built_in, Calibration user);
 
 }  // namespace tileplan::calibrated
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <sstream>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -11,6 +13,7 @@
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
+#include "server/base/gzip.h"
 #include "server/hardware/profiles.h"
 
 namespace tileplan::calibrated {
@@ -162,9 +165,11 @@ absl::StatusOr<Major> ParseMajor(absl::string_view name) {
   return InvalidField("", absl::StrCat("is ", Quoted(name), "; it is k or mn"));
 }
 
-absl::StatusOr<TimedProblem> ParseTimed(const Json& object) {
+// `timed` has its timings and failures already.
+absl::StatusOr<TimedProblem> ParseTimed(const Json& object,
+                                        TimedProblem timed) {
   Fields fields(object);
-  TimedProblem timed = {.kernel = fields.Parsed("kernel", ParseKernel)};
+  timed.kernel = fields.Parsed("kernel", ParseKernel);
   const auto size = [&](const char* key) {
     return fields.Integer(key, int64_t{1} << 53);
   };
@@ -186,22 +191,69 @@ absl::StatusOr<TimedProblem> ParseTimed(const Json& object) {
   fields.Check(profile.status());
   fields.Check(CheckProblem(timed.problem));
   fields.Check(CheckKernelRuns(timed.kernel, timed.problem));
-  for (const Json& item : fields.List("timings")) {
-    TILEPLAN_ASSIGN_WITHIN(Indexed("timings", timed.timings.size()),
-                           const Timing timing, ParseTiming(item, true));
-    timed.timings.push_back(timing);
-  }
-  for (const Json& item : fields.List("failures")) {
-    TILEPLAN_ASSIGN_WITHIN(Indexed("failures", timed.failures.size()),
-                           const Timing failure, ParseTiming(item, false));
-    timed.failures.push_back(failure.config);
-  }
+  fields.List("timings");
+  fields.List("failures");
   TILEPLAN_RETURN_IF_ERROR(fields.status());
   TILEPLAN_ASSIGN_OR_RETURN(
       timed.board, Board::Named(profile->name, profile->arch, cu_count));
+  timed.timings.shrink_to_fit();
   std::ranges::stable_sort(timed.timings, {}, &Timing::time_us);
   return timed;
 }
+
+// Takes each problem and each timing out of the JSON as soon as it is parsed,
+// since a tree of the whole file would be eight times its size.
+class ProblemTaker {
+ public:
+  // As nlohmann's callback: returns whether the tree is to keep `parsed`.
+  bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
+    using enum Json::parse_event_t;
+    if (event == key && depth == 1) in_problems_ = parsed == "problems";
+    if (event == key && depth == 3) list_ = parsed.get<std::string>();
+    if (event == key || event == object_start || event == array_start)
+      return depth <= kMaxDepth;
+    if (in_problems_ && depth == 2) {
+      if (status.ok())
+        status =
+            Within(Indexed("problems", problems.size()), TakeProblem(parsed));
+      return false;
+    }
+    if (in_problems_ && depth == 4 &&
+        (list_ == "timings" || list_ == "failures")) {
+      if (status.ok())
+        status = Within(Indexed("problems", problems.size()), TakeRun(parsed));
+      return false;
+    }
+    return true;
+  }
+
+  std::vector<TimedProblem> problems;
+  absl::Status status;
+
+ private:
+  static constexpr int kMaxDepth = 8;
+
+  absl::Status TakeProblem(const Json& parsed) {
+    TILEPLAN_ASSIGN_OR_RETURN(TimedProblem timed,
+                              ParseTimed(parsed, std::exchange(runs_, {})));
+    problems.push_back(std::move(timed));
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeRun(const Json& parsed) {
+    const bool has_time = list_ == "timings";
+    TILEPLAN_ASSIGN_WITHIN(
+        Indexed(list_, has_time ? runs_.timings.size() : runs_.failures.size()),
+        const Timing timing, ParseTiming(parsed, has_time));
+    has_time ? runs_.timings.push_back(timing)
+             : runs_.failures.push_back(timing.config);
+    return absl::OkStatus();
+  }
+
+  bool in_problems_ = false;
+  std::string list_;
+  TimedProblem runs_;
+};
 
 Json ToJson(const KernelConfig& config) {
   Json out = {{"block_m", config.tile.m},
@@ -286,12 +338,11 @@ std::vector<Winner> BuiltInWinners() {
   return winners;
 }
 
-}  // namespace
-
-absl::StatusOr<Calibration> ParseCalibration(absl::string_view text) {
+absl::StatusOr<Calibration> ParseStream(std::istream& input) {
   Json json;
+  ProblemTaker taker;
   try {
-    json = Json::parse(text);
+    json = Json::parse(input, std::ref(taker));
   } catch (const Json::exception& error) {
     absl::string_view cause = error.what();
     cause.remove_prefix(cause.find(' ') + 1);  // The exception's id.
@@ -318,25 +369,38 @@ absl::StatusOr<Calibration> ParseCalibration(absl::string_view text) {
                            calibration.constants[item.key()],
                            ParseSet(item.value()));
   }
-  for (const Json& item : fields.List("problems")) {
-    TILEPLAN_ASSIGN_WITHIN(Indexed("problems", calibration.timed.size()),
-                           TimedProblem timed, ParseTimed(item));
-    calibration.timed.push_back(std::move(timed));
-  }
+  fields.List("problems");
   TILEPLAN_RETURN_IF_ERROR(fields.status());
+  TILEPLAN_RETURN_IF_ERROR(taker.status);
+  calibration.timed = std::move(taker.problems);
   return calibration;
 }
 
+}  // namespace
+
+absl::StatusOr<Calibration> ParseCalibration(absl::string_view text) {
+  std::istringstream input{std::string(text)};
+  return ParseStream(input);
+}
+
 absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadFile(path, kMaxCalibrationBytes);
-  absl::StatusOr<Calibration> calibration =
-      text.ok() ? ParseCalibration(*text) : text.status();
-  if (calibration.ok()) return calibration;
-  return InFile("calibration file", path, calibration.status());
+  UnpackedFile file(path, kMaxCalibrationBytes);
+  absl::StatusOr<Calibration> calibration = ParseStream(file.stream());
+  if (calibration.ok() && file.status().ok()) return calibration;
+  return InFile("calibration file", path,
+                file.status().ok() ? calibration.status() : file.status());
+}
+
+std::string ToJson(const Calibration& calibration) {
+  std::string text;
+  WriteJson(calibration,
+            [&](absl::string_view piece) { absl::StrAppend(&text, piece); });
+  return text;
 }
 
 // One set or problem to a line, so that two files can be compared.
-std::string ToJson(const Calibration& calibration) {
+void WriteJson(const Calibration& calibration,
+               absl::FunctionRef<void(absl::string_view)> write) {
   std::vector<std::string> sets;
   for (const auto& [name, set] : calibration.constants) {
     Json out = {{"evidence",
@@ -348,12 +412,14 @@ std::string ToJson(const Calibration& calibration) {
       out[field] = set.values.*member;
     sets.push_back(absl::StrCat("\n", Json(name).dump(), ": ", out.dump()));
   }
-  std::vector<std::string> problems;
-  for (const TimedProblem& timed : calibration.timed)
-    problems.push_back(absl::StrCat("\n", ToJson(timed).dump()));
-  return absl::StrFormat(
-      "{\"format_version\": %d,\n\"constants\": {%s},\n\"problems\": [%s]}\n",
-      kFormatVersion, absl::StrJoin(sets, ","), absl::StrJoin(problems, ","));
+  write(absl::StrFormat(
+      "{\"format_version\": %d,\n\"constants\": {%s},\n\"problems\": [",
+      kFormatVersion, absl::StrJoin(sets, ",")));
+  for (const TimedProblem& timed : calibration.timed) {
+    write(&timed == calibration.timed.data() ? "\n" : ",\n");
+    write(ToJson(timed).dump());
+  }
+  write("]}\n");
 }
 
 const Calibration& BuiltIn() {

@@ -5,7 +5,8 @@
 
 namespace tileplan::calibrated {
 
-Model::Model(Calibration calibration) : calibration_(std::move(calibration)) {
+Model::Model(Calibration calibration, int64_t cache_bytes)
+    : calibration_(std::move(calibration)), prepared_(cache_bytes) {
   for (const Winner& winner : calibration_.winners) {
     tables_[KeyOf(winner.board, true, winner.kernel, winner.problem.format)]
         .Add(winner);

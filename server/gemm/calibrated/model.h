@@ -28,7 +28,7 @@ struct Prepared {
 class Model final : public CostModel {
  public:
   // The calibration has kSharedSet.
-  explicit Model(Calibration calibration);
+  explicit Model(Calibration calibration, int64_t cache_bytes = 32 << 20);
 
   // The selection names a kernel, on an architecture with a core of its own.
   absl::StatusOr<std::unique_ptr<Selector>> NewSelector(
@@ -68,8 +68,7 @@ class Model final : public CostModel {
   std::map<TableKey, NeighbourTable> tables_;
   NeighbourTable no_table_;
 
-  static constexpr int64_t kCacheBytes = 32 << 20;
-  LruCache<Key, Prepared> prepared_{kCacheBytes};
+  LruCache<Key, Prepared> prepared_;
 };
 
 }  // namespace tileplan::calibrated

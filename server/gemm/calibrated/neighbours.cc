@@ -11,8 +11,7 @@
 namespace tileplan::calibrated {
 namespace {
 
-// All three were chosen by cross-validation on public measurements.
-constexpr size_t kNeighbourCount = 4;
+// Both were chosen by cross-validation on public measurements.
 constexpr double kShrinkage = 0.25;     // The weight of making no correction.
 constexpr double kWinnerCredit = 0.15;  // In log time.
 
@@ -37,7 +36,7 @@ bool IsSameWork(const Problem& x, const Problem& y) {
 }
 
 // The rows of one weight count twice, as they move the best tile most.
-NeighbourTable::Place NeighbourTable::PlaceOf(const Problem& problem) {
+Place NeighbourTable::PlaceOf(const Problem& problem) {
   const Experts& experts = problem.experts;
   const double share =
       experts.count == 0 ? 1 : Real(experts.per_token) / Real(experts.count);
@@ -51,9 +50,9 @@ NeighbourTable::WeightKey NeighbourTable::KeyOf(const Problem& problem) {
 
 NeighbourTable::Entry& NeighbourTable::AddEntry(const Board& board,
                                                 const Problem& problem) {
-  places_.emplace_back(PlaceOf(problem)).entry = entries_.size();
-  return entries_.emplace_back(
-      Entry{board.profile, problem.format.a.major, problem.format.b.major});
+  trees_[{board.profile, problem.format.a.major, problem.format.b.major}].Add(
+      PlaceOf(problem), entries_.size());
+  return entries_.emplace_back();
 }
 
 void NeighbourTable::Add(const Winner& winner) {
@@ -74,6 +73,7 @@ void NeighbourTable::Add(const TimedProblem& timed,
   entry.timed = &timed;
 
   const kernels::Target target(timed.board.Select(timed.kernel));
+  entry.errors.reserve(timed.timings.size());
   std::vector<double> errors;
   for (const auto& [config, time_us] : timed.timings) {
     errors.push_back(PortableLog(
@@ -90,7 +90,7 @@ void NeighbourTable::Add(const TimedProblem& timed,
 }
 
 void NeighbourTable::Finish() {
-  std::ranges::stable_sort(places_, {}, &Place::rows);
+  for (auto& [kind, tree] : trees_) tree.Finish();
   for (auto& [key, weight] : by_weight_) {
     std::set<ConfigKey> failures(weight.failures.begin(),
                                  weight.failures.end());
@@ -102,39 +102,18 @@ void NeighbourTable::Finish() {
   }
 }
 
-NeighbourTable::Neighbours NeighbourTable::Nearest(
-    const Device* board, const Problem& problem) const {
-  const Place here = PlaceOf(problem);
-  // Distances and entries, nearest first. Between equals the earlier entry
-  // wins.
-  absl::InlinedVector<std::pair<double, size_t>, kNeighbourCount + 1> best;
-  // Returns false once the rows alone are too far off.
-  const auto consider = [&](const Place& place) {
-    const double bar =
-        best.size() < kNeighbourCount ? HUGE_VAL : best.back().first;
-    const double rows_gap = std::abs(place.rows - here.rows);
-    double distance =
-        rows_gap + std::abs(place.n - here.n) + std::abs(place.k - here.k);
-    if (distance > bar) return rows_gap <= bar;
-    const Entry& entry = entries_[place.entry];
-    distance += (entry.board != board) +
-                (entry.a_major != problem.format.a.major) +
-                (entry.b_major != problem.format.b.major);
-    const std::pair found(distance, place.entry);
-    best.insert(std::ranges::upper_bound(best, found), found);
-    if (best.size() > kNeighbourCount) best.pop_back();
-    return true;
-  };
-  const auto middle =
-      std::ranges::lower_bound(places_, here.rows, {}, &Place::rows);
-  auto up = middle;
-  auto down = std::make_reverse_iterator(middle);
-  while (up != places_.end() || down != places_.rend()) {
-    if (up != places_.end()) up = consider(*up) ? up + 1 : places_.end();
-    if (down != places_.rend())
-      down = consider(*down) ? down + 1 : places_.rend();
+NeighbourTable::Neighbours NeighbourTable::Nearest(const Device* board,
+                                                   const Problem& problem,
+                                                   int64_t& step_count) const {
+  Search search = {PlaceOf(problem)};
+  for (const auto& [kind, tree] : trees_) {
+    const auto& [its_board, a_major, b_major] = kind;
+    tree.Improve(search, (its_board != board) +
+                             (a_major != problem.format.a.major) +
+                             (b_major != problem.format.b.major));
   }
-
+  step_count += search.step_count;
+  const auto& best = search.best;
   double total_weight = kShrinkage;
   for (const auto& [distance, index] : best) total_weight += 1 / (1 + distance);
   Neighbours neighbours;
@@ -169,13 +148,15 @@ double NeighbourTable::LeastFactor(const Neighbours& neighbours) {
   return std::max(0.0, 1 + correction - 1e-9);  // e^x >= 1 + x.
 }
 
-const NeighbourTable::Entry* NeighbourTable::Exact(
-    const Problem& problem) const {
+const NeighbourTable::Entry* NeighbourTable::Exact(const Problem& problem,
+                                                   int64_t& step_count) const {
   const auto weight = by_weight_.find(KeyOf(problem));
   if (weight == by_weight_.end()) return nullptr;
   for (auto [each, end] =
            weight->second.entries_by_m.equal_range(problem.shape.m);
        each != end; ++each) {
+    constexpr int64_t kStepsToCompare = 16;
+    step_count += kStepsToCompare;
     const Entry& entry = entries_[each->second];
     if (IsSameWork(entry.timed->problem, problem)) return &entry;
   }

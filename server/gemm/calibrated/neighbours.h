@@ -4,6 +4,7 @@
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_NEIGHBOURS_H_
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <span>
 #include <tuple>
@@ -12,6 +13,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "server/gemm/calibrated/calibration.h"
+#include "server/gemm/calibrated/place_tree.h"
 
 namespace tileplan::calibrated {
 
@@ -22,9 +24,6 @@ bool IsSameWork(const Problem& x, const Problem& y);
 class NeighbourTable {
  public:
   struct Entry {
-    const Device* board = nullptr;
-    Major a_major = Major::kK;
-    Major b_major = Major::kK;
     // Either a tuner's winner...
     int64_t block_m = 0;
     int64_t block_n = 0;
@@ -48,7 +47,10 @@ class NeighbourTable {
   // Call once, after the last Add.
   void Finish();
 
-  Neighbours Nearest(const Device* board, const Problem& problem) const;
+  // It adds to `step_count` the entries and the like that it looks at, as Exact
+  // does.
+  Neighbours Nearest(const Device* board, const Problem& problem,
+                     int64_t& step_count) const;
 
   // The log of the factor on the candidate's predicted time.
   static double Correction(const Neighbours& neighbours,
@@ -58,7 +60,7 @@ class NeighbourTable {
   static double LeastFactor(const Neighbours& neighbours);
 
   // The entry that timed just this problem, or null.
-  const Entry* Exact(const Problem& problem) const;
+  const Entry* Exact(const Problem& problem, int64_t& step_count) const;
 
   // Configs that failed on this problem's weight, and never ran on it.
   std::span<const ConfigKey> Failures(const Problem& problem) const;
@@ -67,12 +69,8 @@ class NeighbourTable {
   int64_t size() const { return std::ssize(entries_); }
 
  private:
-  struct Place {
-    double rows;
-    double n;
-    double k;
-    size_t entry;
-  };
+  // Problems that differ in any of these are each 1 further apart.
+  using Kind = std::tuple<const Device*, Major, Major>;
   struct Weight {
     std::multimap<int64_t, size_t> entries_by_m;
     std::vector<ConfigKey> failures;
@@ -83,8 +81,8 @@ class NeighbourTable {
   static WeightKey KeyOf(const Problem& problem);
   Entry& AddEntry(const Board& board, const Problem& problem);
 
-  std::vector<Entry> entries_;
-  std::vector<Place> places_;  // By rows, once finished.
+  std::deque<Entry> entries_;
+  std::map<Kind, PlaceTree> trees_;
   std::map<WeightKey, Weight> by_weight_;
 };
 

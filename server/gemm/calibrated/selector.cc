@@ -26,6 +26,10 @@ constexpr double kNvidiaExpertMargin = 8;
 // One of these costs about this much less than a unit of work.
 constexpr int64_t kScoresPerWorkUnit = 8;
 
+constexpr int64_t kStepsPerWorkUnit = 4;
+// One candidate, by four sets of timings.
+constexpr int64_t kStepsToCorrect = 18;
+
 struct Scored {
   const Candidate* candidate;
   double predicted_us;
@@ -73,6 +77,8 @@ class Contest {
         gemms_(CountGemms(target, problem, routing_)),
         default_(kernels::EngineDefault(target, problem)) {}
 
+  int64_t step_count = 0;  // Through the table of neighbours.
+
   int64_t RoutingWork() const { return routing_.Work(); }
 
   // With `only_pick`, it leaves out candidates that no correction could make
@@ -82,7 +88,7 @@ class Contest {
     prepared_.offered.PredictUs(gemms_, routing_, scratch);
     const std::span<const double> times_us = scratch;
     const NeighbourTable::Neighbours neighbours =
-        table.Nearest(board, problem_);
+        table.Nearest(board, problem_, step_count);
     const std::span<const ConfigKey> failures = table.Failures(problem_);
     const double margin = MarginOf(target_, table);
     const double least_factor = only_pick
@@ -106,6 +112,7 @@ class Contest {
                            "failed on this weight when it was timed"});
         return;
       }
+      step_count += kStepsToCorrect;
       if (const double own =
               NeighbourTable::Correction(neighbours, candidate.config);
           own != correction) {
@@ -305,9 +312,16 @@ class CalibratedSelector final : public Selector {
     TILEPLAN_RETURN_IF_ERROR(
         budget.Spend(contest.RoutingWork(), "routing the tokens"));
     const NeighbourTable::Entry* exact =
-        target_.cu_count == board_.cu_count ? table->Exact(problem) : nullptr;
+        target_.cu_count == board_.cu_count
+            ? table->Exact(problem, contest.step_count)
+            : nullptr;
     contest.Score(*table, board_.profile,
                   options.top_k == 1 && !options.explain && exact == nullptr);
+    // ScoringWork covers the built-in winners. A user's timings have no bound.
+    if (table->has_timings()) {
+      TILEPLAN_RETURN_IF_ERROR(budget.Spend(
+          contest.step_count / kStepsPerWorkUnit, "searching the calibration"));
+    }
     if (exact != nullptr) {
       TILEPLAN_RETURN_IF_ERROR(
           budget.Spend(menu_size_ * std::ssize(exact->errors) / 64,

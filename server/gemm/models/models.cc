@@ -13,9 +13,10 @@ namespace tileplan {
 
 struct Models::Parts {
   // Made on first use, as reading the built-in data takes milliseconds.
-  calibrated::Model& Calibrated(const calibrated::Calibration& user = {}) {
-    std::call_once(
-        made, [&] { calibrated.emplace(Merged(calibrated::BuiltIn(), user)); });
+  calibrated::Model& Calibrated(calibrated::Calibration user = {}) {
+    std::call_once(made, [&] {
+      calibrated.emplace(Merged(calibrated::BuiltIn(), std::move(user)));
+    });
     return *calibrated;
   }
 
@@ -30,11 +31,13 @@ Models::~Models() = default;
 
 absl::StatusOr<std::shared_ptr<Models>> Models::CalibratedByFile(
     const std::string& path) {
-  TILEPLAN_ASSIGN_OR_RETURN(const calibrated::Calibration user,
+  TILEPLAN_ASSIGN_OR_RETURN(calibrated::Calibration user,
                             calibrated::ReadCalibration(path));
   auto models = std::make_shared<Models>();
-  models->parts_->Calibrated(user);
-  models->digest_ = Sha256(ToJson(user));
+  Sha256Stream digest;
+  WriteJson(user, [&](absl::string_view piece) { digest.Add(piece); });
+  models->digest_ = digest.Finish();
+  models->parts_->Calibrated(std::move(user));
   return models;
 }
 

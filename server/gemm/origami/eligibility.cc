@@ -65,8 +65,13 @@ CacheHints ResolveHints(const GemmFormat& format, const GemmShape& shape,
 
 std::optional<Flaw> FindFlaw(const Setting& setting, const Tile& tile,
                              const GemmShape& shape) {
-  const KernelConfig& config = tile.config;
   if (!FitsLds(setting.machine, tile)) return Flaw::kExceedsLds;
+  return FindShapeFlaw(setting.format, tile.config, shape);
+}
+
+std::optional<Flaw> FindShapeFlaw(const GemmFormat& format,
+                                  const KernelConfig& config,
+                                  const GemmShape& shape) {
   if (IsSmallBatched(shape) &&
       (config.tile.m < shape.m || config.tile.n < shape.n)) {
     return Flaw::kSplitsSmallBatchedOutput;
@@ -75,7 +80,7 @@ std::optional<Flaw> FindFlaw(const Setting& setting, const Tile& tile,
       shape.m > kDotProductMaxM) {
     return Flaw::kDotProductNeedsSmallM;
   }
-  if (!HintsAreAccepted(setting.format, shape, config)) {
+  if (!HintsAreAccepted(format, shape, config)) {
     return Flaw::kWrongCacheHint;
   }
   return std::nullopt;

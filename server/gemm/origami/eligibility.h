@@ -43,6 +43,11 @@ std::optional<Flaw> FindFlaw(const Setting& setting, const Tile& tile,
                              const GemmShape& shape);
 
 // The stable name that the API reports.
+// The same, apart from LDS, for a config that has not been prepared.
+std::optional<Flaw> FindShapeFlaw(const GemmFormat& format,
+                                  const KernelConfig& config,
+                                  const GemmShape& shape);
+
 absl::string_view FlawName(Flaw flaw);
 
 // With the numbers, and what would be accepted.

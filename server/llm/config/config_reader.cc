@@ -17,11 +17,42 @@ namespace {
 
 using Json = nlohmann::json;
 
+// Parsed, a value takes up to 50 times its text. And writing one out recurses.
+absl::Status CheckSize(absl::string_view text) {
+  constexpr int64_t kMaxValues = 1 << 20;
+  constexpr int64_t kMaxDepth = 256;
+  const auto over = [](int64_t limit, absl::string_view what) {
+    return FieldError(Reason::kLimitExceeded, "",
+                      absl::StrCat("passes the limit of ", limit, " ", what));
+  };
+  if (std::ssize(text) > kMaxConfigBytes) return over(kMaxConfigBytes, "bytes");
+  int64_t value_count = 0;
+  int64_t depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size();
+       i += in_string && text[i] == '\\' ? 2 : 1) {
+    const char c = text[i];
+    in_string ^= c == '"';
+    if (in_string) continue;
+    const int opens = c == '[' || c == '{' ? 1 : 0;
+    depth += opens - (c == ']' || c == '}' ? 1 : 0);
+    value_count += opens + (c == ',' || c == ':' ? 1 : 0);
+    if (depth > kMaxDepth) return over(kMaxDepth, "levels of nesting");
+    if (value_count > kMaxValues) return over(kMaxValues, "keys and values");
+  }
+  return absl::OkStatus();
+}
+
 // JSON has no words for these floats, so they become strings.
 std::string QuoteNonFinite(absl::string_view text) {
   std::string strict;
   bool in_string = false;
   while (!text.empty()) {
+    const absl::string_view plain =
+        text.substr(0, text.find_first_of(in_string ? "\"\\" : "\"IN-"));
+    absl::StrAppend(&strict, plain);
+    text.remove_prefix(plain.size());
+    if (text.empty()) break;
     size_t length = in_string && text[0] == '\\' ? 2 : 1;
     in_string ^= text[0] == '"';
     absl::string_view quote;
@@ -119,6 +150,9 @@ ConfigReader::ConfigReader(std::shared_ptr<const Object> object)
 
 ConfigReader::ConfigReader(absl::string_view field, absl::string_view text) {
   auto file = std::make_shared<File>(File{.field = std::string(field)});
+  file->status = Within(field, CheckSize(text));
+  // Whatever its size, a list is the wrong kind of file.
+  if (!file->status.ok()) text = absl::StartsWith(text, "[") ? "[]" : "{}";
   try {
     Json json = Json::parse(QuoteNonFinite(text));
     if (json.is_object()) {
@@ -151,6 +185,8 @@ ConfigReader ConfigReader::Apart() const {
       std::make_shared<File>(File{object.file->field, object.file->json});
   return ConfigReader(std::make_shared<Object>(std::move(object)));
 }
+
+std::string ConfigReader::Canonical() const { return object_->json->dump(); }
 
 std::string ConfigReader::Path(absl::string_view key) const {
   constexpr size_t kShownBytes = 64;  // Some keys are the file's own.

@@ -20,6 +20,9 @@ namespace tileplan::llm {
 inline constexpr int64_t kMaxWidth = 1 << 20;
 inline constexpr int64_t kMaxCount = 1 << 13;  // Of heads, or of their sizes.
 
+// Of one file. A list of modules that names each expert runs to megabytes.
+inline constexpr int64_t kMaxConfigBytes = 16 << 20;
+
 // A read that fails records the first error and returns a harmless value, so
 // code reads all that it needs and its caller checks `status` once. Copies and
 // sections share that error. A null value counts as absent, and keys are never
@@ -37,6 +40,9 @@ class ConfigReader {
 
   // The same object, with a status of its own.
   ConfigReader Apart() const;
+
+  // The same for every way of saving the file.
+  std::string Canonical() const;
 
   // From the top of the file: "text_config.hidden_size".
   std::string Path(absl::string_view key) const;

@@ -125,6 +125,11 @@ void AddCommonFlags(const Ranks& ranks, const char* fp8_name,
   if (const absl::string_view scheme = ranks.engine.SchemeAtLoad(model);
       !scheme.empty()) {
     flags.Add("--quantization", scheme);
+  } else if (model.checkpoint.is_unnamed) {
+    const absl::string_view method = model.checkpoint.method;
+    flags.Add("--quantization", method == "gptq"
+                                    ? ranks.deployment.Platform().gptq_method
+                                    : method);
   }
   if (ranks.deployment.force_triton) {
     if (AnyMatrix(model, [](const Matrix& matrix) {

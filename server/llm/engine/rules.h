@@ -179,6 +179,7 @@ struct PlatformRules {
   ModelTypes narrow_router;  // It stays in 16 bits, and is not widened to 32.
   // What its libraries take, on one GPU and once ranks talk to each other.
   int64_t (*library_bytes)(Arch arch, bool communicates) = nullptr;
+  absl::string_view gptq_method = "gptq";  // As --quantization spells it.
   absl::string_view assumption_without_aiter;
   absl::string_view export_warning_without_aiter;
 };

@@ -116,26 +116,50 @@ absl::Status CheckTotalSize(const Model& model) {
                       elements));
 }
 
+absl::StatusOr<Quantization> ReadFilesBeside(const ModelSource& source,
+                                             StoredType dtype,
+                                             WorkBudget& budget) {
+  if (source.quantize_config_json.empty()) {
+    const ConfigReader file("hf_quant_config_json",
+                            source.hf_quant_config_json);
+    return ReadQuantization(file.Section("quantization").value_or(file), dtype,
+                            budget);
+  }
+  absl::StatusOr<Quantization> read = InvalidField(
+      "quantize_config_json",
+      "is given, and so is hf_quant_config.json; remove the wrong one");
+  if (source.hf_quant_config_json.empty())
+    read = ReadQuantizeFile(
+        ConfigReader("quantize_config_json", source.quantize_config_json),
+        dtype, budget);
+  if (read.ok()) return read;
+  return Annotated(read.status(),
+                   " (from the model's quant_config.json, quantize_config.json "
+                   "or quantization_config.json)");
+}
+
 absl::StatusOr<Quantization> ReadStoredQuantization(const ModelSource& source,
                                                     const Levels& levels,
                                                     StoredType dtype,
                                                     WorkBudget& budget) {
   const absl::string_view key =
       levels.outer.FirstOf({"compression_config", "quantization_config"});
-  std::optional<ConfigReader> section = levels.With(key).Section(key);
+  const std::optional<ConfigReader> section = levels.With(key).Section(key);
   // ModelOpt may leave only its name in the config.
   const bool defers =
       !section || (section->Text("quant_method") == "modelopt" &&
                    !section->Has("quant_algo"));
-  if (defers && !source.hf_quant_config_json.empty()) {
-    const ConfigReader file("hf_quant_config_json",
-                            source.hf_quant_config_json);
-    section = file.Section("quantization").value_or(file);
-  }
   Quantization quantization;
-  if (section) {
+  if (defers && !(source.hf_quant_config_json.empty() &&
+                  source.quantize_config_json.empty())) {
+    TILEPLAN_ASSIGN_OR_RETURN(quantization,
+                              ReadFilesBeside(source, dtype, budget));
+  } else if (section) {
+    // As in the engines, the config's own section comes before those files.
     TILEPLAN_ASSIGN_OR_RETURN(quantization,
                               ReadQuantization(*section, dtype, budget));
+    quantization.passes_over_files = !source.hf_quant_config_json.empty() ||
+                                     !source.quantize_config_json.empty();
   }
   if (levels.text.Text("expert_dtype") == "fp4") {
     quantization.expert_format = Mxfp4(dtype);
@@ -231,6 +255,11 @@ absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
   TILEPLAN_ASSIGN_OR_RETURN(const Quantization quantization,
                             ChooseQuantization(source, levels, model, budget));
   model.checkpoint = quantization.checkpoint;
+  if (quantization.passes_over_files) {
+    model.assumptions.emplace_back(
+        "The config names its scheme, so hf_quant_config.json, "
+        "quant_config.json or quantize_config.json beside it is not used.");
+  }
   TILEPLAN_RETURN_IF_ERROR(
       AssignFormats(quantization, model.is_multimodal, model, budget));
   if (source.fuse_shared_expert) {

@@ -16,7 +16,9 @@ namespace tileplan::llm {
 // Errors name these fields.
 struct ModelSource {
   absl::string_view config_json;
-  absl::string_view hf_quant_config_json;  // Empty if there is no such file.
+  // These two are empty if there is no such file.
+  absl::string_view hf_quant_config_json;
+  absl::string_view quantize_config_json;
   std::optional<QuantizationOverride> quantization;
   bool mtp = false;
   bool fuse_shared_expert = false;

@@ -32,6 +32,7 @@ struct Checkpoint {
   bool is_sparse = false;        // Two of every four weights are stored.
   bool is_packed = false;        // compressed-tensors' `pack-quantized`.
   bool prefers_fp8_cache = false;
+  bool is_unnamed = false;  // By the config, so the engine must be told.
   Source source = Source::kSame;
   std::optional<QuantizationOverride> requested;  // Unless `source` is kSame.
 };

@@ -27,6 +27,7 @@ struct Quantization {
   std::vector<Group> groups;
   std::optional<Format> format;
   Checkpoint checkpoint;
+  bool passes_over_files = false;  // That lie beside the config.
 };
 
 }  // namespace tileplan::llm

@@ -22,13 +22,10 @@ std::string KnownMethods() {
                       " and ", all.back().method);
 }
 
-}  // namespace
-
-absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
-                                              StoredType dtype,
-                                              WorkBudget& budget) {
+absl::StatusOr<Quantization> ReadDialect(absl::string_view method,
+                                         const ConfigReader& section,
+                                         StoredType dtype, WorkBudget& budget) {
   Quantization out;
-  const std::string method = Word(section, "quant_method");
   const auto* dialect =
       std::ranges::find_if(kDialects, [&](const Dialect& each) {
         return each.method == method ||
@@ -45,6 +42,31 @@ absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
     TILEPLAN_RETURN_IF_ERROR(AddEntries(section, key, out.ignored, budget));
   }
   TILEPLAN_RETURN_IF_ERROR(section.status());
+  return out;
+}
+
+}  // namespace
+
+absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
+                                              StoredType dtype,
+                                              WorkBudget& budget) {
+  return ReadDialect(Word(section, "quant_method"), section, dtype, budget);
+}
+
+absl::StatusOr<Quantization> ReadQuantizeFile(const ConfigReader& file,
+                                              StoredType dtype,
+                                              WorkBudget& budget) {
+  std::string method = Word(file, "quant_method");
+  // By the keys that AutoAWQ and AutoGPTQ write.
+  if (method.empty() && (file.Has("w_bit") || file.Has("zero_point")))
+    method = "awq";
+  if (method.empty() && file.Has("bits")) method = "gptq";
+  if (method != "awq" && method != "gptq")
+    RefuseWord(file, "quant_method", "awq and gptq in this file");
+  TILEPLAN_RETURN_IF_ERROR(file.status());
+  TILEPLAN_ASSIGN_OR_RETURN(Quantization out,
+                            ReadDialect(method, file, dtype, budget));
+  out.checkpoint.is_unnamed = true;
   return out;
 }
 

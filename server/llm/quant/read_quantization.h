@@ -14,6 +14,11 @@ absl::StatusOr<Quantization> ReadQuantization(const ConfigReader& section,
                                               StoredType dtype,
                                               WorkBudget& budget);
 
+// quant_config.json or quantize_config.json, which may not name their method.
+absl::StatusOr<Quantization> ReadQuantizeFile(const ConfigReader& file,
+                                              StoredType dtype,
+                                              WorkBudget& budget);
+
 Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype,
                               bool has_experts);
 

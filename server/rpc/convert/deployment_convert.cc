@@ -76,6 +76,7 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
       llm::ReadModel(
           {.config_json = in.config_json(),
            .hf_quant_config_json = in.hf_quant_config_json(),
+           .quantize_config_json = in.quantize_config_json(),
            .quantization = EnumFromProto<kQuantizations>(in.quantization()),
            .mtp = in.mtp(),
            .fuse_shared_expert = in.fuse_shared_expert()},

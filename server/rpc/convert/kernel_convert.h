@@ -9,12 +9,11 @@
 #include "server/base/error.h"
 #include "server/gemm/selector.h"
 #include "server/rpc/call.h"
+#include "server/rpc/convert/problem_convert.h"
 #include "tileplan/v1/kernel.pb.h"
 
 namespace tileplan {
 
-absl::StatusOr<Problem> ParseProblem(const v1::Problem& problem);
-absl::StatusOr<KernelConfig> ParseConfig(const v1::KernelConfig& config);
 absl::StatusOr<Selection> ParseSelection(const Call& call,
                                          const v1::Selection& selection);
 absl::StatusOr<RankOptions> ParseRankOptions(int32_t top_k, bool explain);
@@ -29,9 +28,7 @@ absl::StatusOr<int64_t> ParseCuLimit(const Message& limited,
   return limited.cu_limit();
 }
 
-void ToProto(const KernelConfig& config, v1::KernelConfig& out);
 void ToProto(const Schedule& schedule, v1::Schedule& out);
-v1::Kernel ToProto(std::optional<Kernel> kernel);
 v1::CostModel ToProto(ModelName model);
 v1::Evidence ToProto(Evidence evidence);
 

@@ -33,6 +33,9 @@ void ToProto(const exports::Export& made, v1::ExportConfigsResponse& out) {
     added.set_name(omission.gemm);
     added.set_message(omission.reason);
   }
+  out.mutable_shipped_paths()->Assign(made.shipped_paths.begin(),
+                                      made.shipped_paths.end());
+  if (made.weights_fit.has_value()) out.set_weights_fit(*made.weights_fit);
   out.mutable_warnings()->Assign(made.warnings.begin(), made.warnings.end());
 }
 

@@ -31,8 +31,12 @@ absl::Status CheckFingerprint(absl::string_view expected,
 absl::Status ParseRequest(Call& call, const RequestScanner& scanner,
                           absl::string_view bytes,
                           google::protobuf::Message& request) {
+  // Only a model's files go past the usual limit, and they are plain bytes.
+  const int64_t usual_bytes =
+      std::min(std::ssize(bytes), call.limits.max_request_bytes);
   TILEPLAN_RETURN_IF_ERROR(
-      call.budget.Spend(std::ssize(bytes), "reading the request"));
+      call.budget.Spend(usual_bytes + (std::ssize(bytes) - usual_bytes) / 2,
+                        "reading the request"));
   TILEPLAN_RETURN_IF_ERROR(scanner.Scan(
       bytes, call.limits.max_request_bytes / kLeastBytesPerMessage));
   if (request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
@@ -78,8 +82,15 @@ absl::StatusOr<std::string> AnswerAs(Call& call, absl::string_view bytes) {
   return SerializeReply(call, response);
 }
 
-#define TILEPLAN_METHOD(Name) \
-  {#Name, AnswerAs<v1::Name##Request, v1::Name##Response>},
+template <typename Request>
+constexpr auto kSizeLimit = requires(Request request) {
+  request.deployment();
+}
+? &Limits::max_model_request_bytes : &Limits::max_request_bytes;
+
+#define TILEPLAN_METHOD(Name)            \
+  {#Name, kSizeLimit<v1::Name##Request>, \
+   AnswerAs<v1::Name##Request, v1::Name##Response>},
 constexpr Method kMethods[] = {TILEPLAN_FOR_EACH_RPC(TILEPLAN_METHOD)};
 #undef TILEPLAN_METHOD
 

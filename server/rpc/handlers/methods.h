@@ -13,7 +13,8 @@
 namespace tileplan {
 
 struct Method {
-  absl::string_view name;  // "SelectKernels".
+  absl::string_view name;              // "SelectKernels".
+  int64_t Limits::*max_request_bytes;  // For the transport to enforce.
   // Checks the request's form and fingerprint, and runs its handler.
   absl::StatusOr<std::string> (*answer)(Call& call, absl::string_view request);
 };

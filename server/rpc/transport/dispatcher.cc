@@ -1,10 +1,13 @@
 #include "server/rpc/transport/dispatcher.h"
 
+#include <algorithm>
 #include <cstring>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "grpc/grpc.h"
 #include "server/base/digest.h"
 #include "server/base/error.h"
 #include "server/rpc/build_info.h"
@@ -15,16 +18,35 @@
 namespace tileplan {
 namespace {
 
-// However many callers get an answer, it is in memory once.
-grpc::ByteBuffer BufferOver(
-    const std::shared_ptr<const Broker::Answer>& answer) {
-  using Owner = std::shared_ptr<const Broker::Answer>;
+// Replies that nobody reads may take this, or two of the largest.
+constexpr int64_t kOutboxBytes = 48 << 20;
+// A few small replies are spared the outbox, which costs more than they do.
+constexpr int64_t kMaxUnlistedReplies = 256;
+constexpr size_t kMaxUnlistedReplyBytes = 32 << 10;
+
+// However many callers get an answer, it is in memory once. `token` is held for
+// as long as gRPC has the bytes.
+grpc::ByteBuffer BufferOver(const std::shared_ptr<const Broker::Answer>& answer,
+                            const std::shared_ptr<const void>& token) {
+  using Owner = std::pair<std::shared_ptr<const Broker::Answer>,
+                          std::shared_ptr<const void>>;
   const std::string& bytes = **answer;
   const grpc::Slice slice(
       const_cast<char*>(bytes.data()), bytes.size(),
       [](void* owner) { delete static_cast<Owner*>(owner); },
-      new Owner(answer));
+      new Owner(answer, token));
   return {&slice, 1};
+}
+
+// Unlike TryCancel, it is safe after the call has ended, and tells the client
+// to try again.
+std::function<void()> DropperOf(grpc::CallbackServerContext& context) {
+  grpc_call_ref(context.c_call());
+  return
+      [call = std::shared_ptr<grpc_call>(context.c_call(), grpc_call_unref)] {
+        grpc_call_cancel_with_status(call.get(), GRPC_STATUS_UNAVAILABLE,
+                                     "the reply was not read in time", nullptr);
+      };
 }
 
 // Also puts the error in the call's trailer.
@@ -47,10 +69,10 @@ absl::string_view AuthorizationOf(const grpc::CallbackServerContext& context) {
 
 struct Dispatcher::Exchange {
   // The reactor, and this with it, may be gone once it returns.
-  void Finish(const Broker::Reply& reply,
-              grpc::ServerUnaryReactor& reactor) const {
+  void Finish(const Broker::Reply& reply, grpc::ServerUnaryReactor& reactor,
+              const std::shared_ptr<const void>& token = nullptr) const {
     const absl::Status& status = reply.answer->status();
-    if (status.ok()) response = BufferOver(reply.answer);
+    if (status.ok()) response = BufferOver(reply.answer, token);
     if (options.observe) {
       // gRPC tells a server only that the call is over, and not why.
       const bool is_late =
@@ -73,27 +95,45 @@ struct Dispatcher::Exchange {
       std::chrono::steady_clock::now();
 };
 
-// Unlike gRPC's default reactor it hears of cancelling, at the cost of a
-// hand-off between threads.
-class Dispatcher::WaitingReactor final : public grpc::ServerUnaryReactor {
+// Unlike gRPC's default reactor it hears of cancelling and of the end, at the
+// cost of a hand-off between threads.
+class Dispatcher::Reactor final : public grpc::ServerUnaryReactor {
  public:
-  WaitingReactor(const Exchange& exchange, Broker::Ticket ticket)
-      : exchange_(exchange), ticket_(std::move(ticket)) {
-    ticket_.Then(
-        [this](const Broker::Reply& reply) { exchange_.Finish(reply, *this); });
+  Reactor(const Exchange& exchange, Outbox& outbox, Broker::Ticket ticket)
+      : exchange_(exchange), outbox_(outbox), ticket_(std::move(ticket)) {
+    ticket_->Then([this](const Broker::Reply& reply) { Send(reply); });
+  }
+  Reactor(const Exchange& exchange, Outbox& outbox, const Broker::Reply& reply)
+      : exchange_(exchange), outbox_(outbox) {
+    Send(reply);
   }
 
-  void OnCancel() override { ticket_.Cancel(); }
-  void OnDone() override { delete this; }
+  void OnCancel() override {
+    if (ticket_) ticket_->Cancel();
+  }
+  void OnDone() override {
+    outbox_.Remove(number_);
+    delete this;
+  }
 
  private:
+  void Send(const Broker::Reply& reply) {
+    if (reply.answer->ok())
+      number_ = outbox_.Add(reply.answer.get(), std::ssize(**reply.answer),
+                            Outbox::Clock::now(), DropperOf(exchange_.context));
+    exchange_.Finish(reply, *this);
+  }
+
   const Exchange exchange_;
-  const Broker::Ticket ticket_;
+  Outbox& outbox_;
+  const std::optional<Broker::Ticket> ticket_;
+  int64_t number_ = 0;
 };
 
 Dispatcher::Dispatcher(DeviceCatalog& devices, ServiceOptions options)
     : devices_(devices),
       options_(std::move(options)),
+      outbox_(std::max(kOutboxBytes, 2 * options_.limits.max_reply_bytes)),
       broker_(options_, options_.limits.max_work_units,
               [&devices](std::function<void()> then) {
                 devices.AfterProbe(std::move(then));
@@ -124,10 +164,21 @@ grpc::ServerUnaryReactor* Dispatcher::Dispatch(
   const Exchange exchange = {options_, method, context, response};
   auto outcome = Ask(method, context, request);
   if (auto* ticket = std::get_if<Broker::Ticket>(&outcome))
-    return new WaitingReactor(exchange, std::move(*ticket));
+    return new Reactor(exchange, outbox_, std::move(*ticket));
+  const Broker::Reply& reply = std::get<Broker::Reply>(outcome);
+  if (reply.answer->ok() && ((*reply.answer)->size() > kMaxUnlistedReplyBytes ||
+                             unlisted_.use_count() > kMaxUnlistedReplies))
+    return new Reactor(exchange, outbox_, reply);
   grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  exchange.Finish(std::get<Broker::Reply>(outcome), *reactor);
+  exchange.Finish(reply, *reactor, unlisted_);
   return reactor;
+}
+
+ServingLoad Dispatcher::load() const {
+  ServingLoad load = broker_.load();
+  load.unsent_bytes = outbox_.bytes();
+  load.dropped_replies = outbox_.dropped_count();
+  return load;
 }
 
 std::variant<Broker::Reply, Broker::Ticket> Dispatcher::Ask(
@@ -136,13 +187,23 @@ std::variant<Broker::Reply, Broker::Ticket> Dispatcher::Ask(
   absl::Status refusal = options_.authorize
                              ? options_.authorize(AuthorizationOf(context))
                              : absl::OkStatus();
+  if (const int64_t most =
+          options_.limits.*AllMethods()[method].max_request_bytes;
+      std::cmp_greater(request.Length(), most)) {
+    refusal.Update(CallError(
+        Reason::kLimitExceeded,
+        absl::StrCat("the request has ", request.Length(),
+                     " bytes, which is larger than the limit of ", most)));
+  }
   std::vector<grpc::Slice> slices;
   if (refusal.ok() && !request.Dump(&slices).ok()) {
     refusal = CallError(Reason::kInvalidField,
                         "the call has no request that can be read");
   }
-  if (!refusal.ok())
+  if (!refusal.ok()) {
+    request.Clear();
     return Broker::Reply{std::make_shared<Broker::Answer>(refusal)};
+  }
 
   // The question is all that its answer depends on.
   std::shared_ptr<const Edition> edition = this->edition();

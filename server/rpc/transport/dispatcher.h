@@ -14,6 +14,7 @@
 #include "grpcpp/support/server_callback.h"
 #include "server/rpc/transport/services.h"
 #include "server/serving/broker.h"
+#include "server/serving/outbox.h"
 
 namespace tileplan {
 
@@ -34,6 +35,7 @@ class Dispatcher {
 
   const Limits& limits() const { return options_.limits; }
   Broker& broker() { return broker_; }
+  ServingLoad load() const;
 
  private:
   struct Edition {
@@ -41,7 +43,7 @@ class Dispatcher {
     std::string fingerprint;
   };
   struct Exchange;
-  class WaitingReactor;
+  class Reactor;
 
   std::shared_ptr<const Edition> edition() const;
   std::variant<Broker::Reply, Broker::Ticket> Ask(
@@ -52,6 +54,9 @@ class Dispatcher {
   const ServiceOptions options_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Edition> edition_;
+  Outbox outbox_;
+  // Each reply that is on its way without being in the outbox holds a copy.
+  const std::shared_ptr<const void> unlisted_ = std::make_shared<char>();
   Broker broker_;
 };
 

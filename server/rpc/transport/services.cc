@@ -71,8 +71,9 @@ Services::Services(DeviceCatalog& devices, ServiceOptions options)
 Services::~Services() = default;
 
 void Services::AddTo(grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(
-      static_cast<int>(parts_->dispatcher.limits().max_request_bytes));
+  const Limits& limits = parts_->dispatcher.limits();
+  builder.SetMaxReceiveMessageSize(static_cast<int>(
+      std::max(limits.max_request_bytes, limits.max_model_request_bytes)));
   for (const auto& service : parts_->services)
     builder.RegisterService(service.get());
 }
@@ -81,9 +82,7 @@ std::string Services::SetModels(std::shared_ptr<Models> models) {
   return parts_->dispatcher.SetModels(std::move(models));
 }
 
-ServingLoad Services::load() const {
-  return parts_->dispatcher.broker().load();
-}
+ServingLoad Services::load() const { return parts_->dispatcher.load(); }
 
 bool Services::WaitUntilIdle(absl::Duration timeout) {
   return parts_->dispatcher.broker().WaitUntilIdle(

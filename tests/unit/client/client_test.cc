@@ -4,9 +4,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -17,6 +19,7 @@
 #include "gtest/gtest.h"
 #include "server/hardware/profiles.h"
 #include "server/rpc/transport/services.h"
+#include "tests/support/property.h"
 #include "tileplan/v1/device.grpc.pb.h"
 #include "tileplan/v1/layout.grpc.pb.h"
 
@@ -39,7 +42,8 @@ std::unique_ptr<grpc::Server> Listen(AddServices add_services) {
 struct RealServer {
   ~RealServer() { server->Shutdown(std::chrono::system_clock::now()); }
 
-  DeviceCatalog devices{FindProfile("mi300x").value(), {}};
+  const char* profile = "mi300x";
+  DeviceCatalog devices{FindProfile(profile).value(), {}};
   Services services{devices};
   std::unique_ptr<grpc::Server> server =
       Listen([this](grpc::ServerBuilder& builder) { services.AddTo(builder); });
@@ -162,6 +166,71 @@ TEST(ClientTest, OutlivesItsServer) {
 
   server.emplace();
   EXPECT_NE(client.SelectKernels(Select(4097)).value().fingerprint(), "");
+}
+
+TEST(ClientTest, ACachedAnswerDoesNotOutliveItsDevice) {
+  Client client(
+      {.address = Address(), .refresh_interval = absl::ZeroDuration()});
+  v1::SelectKernelsRequest request;
+  ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(
+      "problems { m: 4096 n: 7168 k: 8192 a_dtype: 'bf16' }", &request));
+  for (const char* profile : {"mi300x", "mi355x"}) {
+    const RealServer server = {profile};
+    ASSERT_TRUE(client.GetServerInfo().ok());  // Waits until it is connected.
+    EXPECT_EQ(client.SelectKernels(request).value().device().name(), profile);
+  }
+}
+
+TEST(ClientTest, WithNoServerItOffersWhatTheServerTakes) {
+  using testing::OneOf;
+  const RealServer server;
+  Client live({.address = Address()});
+  Client alone(
+      {.address = Address() + "-none", .retry_time = absl::ZeroDuration()});
+  const auto indices = [](const v1::SelectKernelsResponse& response) {
+    std::set<int32_t> found;
+    for (const v1::Choice& choice : response.rankings(0).choices())
+      found.insert(choice.candidate_index());
+    return found;
+  };
+  size_t offered_count = 0;
+  testing::CheckProperty(200, [&] {
+    v1::SelectKernelsRequest request;
+    request.set_top_k(99);
+    v1::Selection& selection = *request.mutable_selection();
+    selection.set_kernel(OneOf(
+        {v1::KERNEL_UNSPECIFIED, v1::KERNEL_TRITON, v1::KERNEL_TRITON_MOE}));
+    selection.mutable_device()->set_name(
+        selection.kernel() == v1::KERNEL_UNSPECIFIED
+            ? "mi300x"
+            : OneOf({"mi300x", "mi355x", "h100", "r9700"}));
+    for (int i = 0; i < 20; ++i) {
+      v1::KernelConfig& config = *selection.add_candidates();
+      config.mutable_tile()->set_m(OneOf({16, 96, 128, 256}));
+      config.mutable_tile()->set_n(OneOf({16, 64, 128, 256}));
+      config.mutable_tile()->set_k(OneOf({16, 64, 128, 256}));
+      config.set_num_stages(OneOf({0, 1, 2, 4}));
+      config.set_split_k(OneOf({0, 0, 2}));
+      config.set_kpack(OneOf({0, 0, 2}));
+    }
+    v1::Problem& problem = *request.add_problems();
+    problem.set_m(OneOf({0, 1, 64, 4096, 8192}));
+    problem.set_n(4096);
+    problem.set_k(4096);
+    problem.set_a_dtype(OneOf({"bf16", "fp8", "f32"}));
+    problem.set_scale_block_k(OneOf({0, 128}));
+    problem.set_expert_count(selection.kernel() == v1::KERNEL_TRITON_MOE ? 8
+                                                                         : 0);
+    problem.set_experts_per_token(problem.expert_count() / 4);
+    const std::set<int32_t> accepted =
+        indices(live.SelectKernels(request).value());
+    RC_ASSERT(indices(alone.SelectKernels(request).value()) == accepted);
+    selection.clear_device();
+    RC_ASSERT(std::ranges::includes(
+        accepted, indices(alone.SelectKernels(request).value())));
+    offered_count += accepted.size();
+  });
+  EXPECT_GT(offered_count, 500U);
 }
 
 TEST(ClientTest, WaitsForAServerWithinTheRetryTime) {

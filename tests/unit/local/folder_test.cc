@@ -13,15 +13,15 @@ namespace {
 
 // No tileplan server sends such paths, so the command's tests cannot reach
 // this.
-TEST(WriteFolderTest, RefusesPathsThatLeadOut) {
+TEST(FolderTest, RefusesPathsThatLeadOut) {
   const std::filesystem::path scratch =
       absl::StrCat(::testing::TempDir(), "/tileplan-folder-", getpid());
   for (const std::string& path :
        {std::string("../x"), std::string("a/../../x"), std::string("../out2/x"),
         std::string("a/.."), std::string("a\nb"), std::string(),
         (scratch / "x").string()}) {
-    EXPECT_FALSE(WriteFolder(scratch / "out", {{"fine", "1"}, {path, "2"}},
-                             /*force=*/true)
+    EXPECT_FALSE(Folder::Open(scratch / "out")
+                     ->Write({{"fine", "1"}, {path, "2"}}, {}, /*force=*/true)
                      .ok())
         << path;
   }

@@ -24,9 +24,10 @@ namespace tileplan {
 // Thread-safe, and connects on first use. gRPC's C++ library does not survive a
 // fork, so a process that forks must make its clients afterwards.
 //
-// Plans are cached, and asked for again when the server's fingerprint changes.
-// With no server, a cached plan is returned whatever its age; otherwise the
-// call fails with UNAVAILABLE or DEADLINE_EXCEEDED, unless it can degrade.
+// Plans are cached, and asked for again when the server's fingerprint or device
+// changes. With no server, a cached plan is returned whatever its age;
+// otherwise the call fails with UNAVAILABLE or DEADLINE_EXCEEDED, unless it can
+// degrade.
 //
 // A request that names no device gets TILEPLAN_DEVICE, if that is set.
 class Client {
@@ -41,9 +42,9 @@ class Client {
   absl::StatusOr<v1::GetServerInfoResponse> GetServerInfo();
   absl::StatusOr<v1::ListDevicesResponse> ListDevices();
 
-  // These two can degrade to the caller's candidates, ordered by how near their
-  // tiles are to 128x128x64. Such an answer has no fingerprint, times or
-  // schedule.
+  // These two can degrade to those of the caller's candidates that can launch,
+  // ordered by how near their tiles are to 128x128x64. Such an answer has no
+  // fingerprint, times or schedule.
   absl::StatusOr<v1::SelectKernelsResponse> SelectKernels(
       v1::SelectKernelsRequest request);
   absl::StatusOr<KernelTable> PlanKernelTable(

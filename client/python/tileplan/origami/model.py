@@ -5,10 +5,10 @@ import math
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
-from tileplan._fallback import rank
 from tileplan.client import default_client
-from tileplan.errors import UnavailableError, invalid
+from tileplan.errors import UnavailableError, at_least_one, invalid
 from tileplan.kernels import KernelConfig, Problem, Ranking, Schedule, ScheduleItem
 from tileplan.origami.hardware import hardware_t
 from tileplan.origami.types import (
@@ -65,19 +65,15 @@ def ranking_of(
 ) -> Ranking:
     """Degrades whatever the default client's own setting is, since Inductor catches no error."""
     client = default_client()
-    gemm, candidates = _problem(problem), [_config(config) for config in configs]
-    try:
-        return client.select_kernels(
-            [gemm],
-            device=hardware.to_device(),
-            candidates=candidates,
-            cost_model="origami",
-            top_k=top_k,
-            omit_schedules=True,
-        )[0]
-    except UnavailableError as error:
-        client._warn_degraded(error)
-        return rank(gemm, candidates, top_k)
+    candidates = [_config(config) for config in configs]
+    selection = client._selection(hardware.to_device(), None, None, candidates, None, "origami")
+    request = {
+        "selection": selection,
+        "problems": [_problem(problem)],
+        "top_k": at_least_one("top_k", top_k),
+        "omit_schedules": True,
+    }
+    return cast(Ranking, client._choose("SelectKernels", request, degrade=True)[0])
 
 
 def results_of(ranking: Ranking, configs: list[config_t]) -> list[prediction_result_t]:

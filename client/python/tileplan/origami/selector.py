@@ -102,8 +102,8 @@ def _narrower(a: str, b: str) -> str:
 class OrigamiMatmulSelector:
     """Picks among Triton configs for one GEMM.
 
-    With the server down it warns once, and takes the config whose tile is nearest to 128x128x64,
-    with one workgroup for each tile and a `wgm` of 1.
+    With the server down it warns once. Of the configs that fit, it then takes the one whose tile is
+    nearest to 128x128x64, with one workgroup for each tile and a `wgm` of 1.
     """
 
     def __init__(

@@ -13,7 +13,7 @@ from tileplan.tune.plan import DTYPES, TOP_COUNT, Shape, TuneError
 _WEIGHT_FLAGS = ("dtype", "scale_block", "experts", "experts_per_token", "local_experts", "ungated")
 _PLANNING_FLAGS = (
     *("dense", "moe", "preset", "export", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
-    *("server", "device", "cu_count", "triton_version", "write_list", "bundle"),
+    *("server", "device", "cu_count", "triton_version", "write_list", "bundle", "force"),
 )
 _TIMING_FLAGS = ("output", "engine", "timeout_s", "time_limit_s", "compilers", "retry_failed")
 _EXAMPLES = """examples:
@@ -77,6 +77,7 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add = parser.add_argument_group("timing on another machine").add_argument
     add("--write-list", type=Path, metavar="FILE", help="write the configs as JSON, and stop")
     add("--bundle", type=Path, metavar="FILE.pyz", help="the same, with this program around them")
+    add("--force", action="store_true", help="let those two replace a file of another kind")
     add("--from-list", type=Path, metavar="FILE", help="time these configs, with no server")
 
     add = parser.add_argument_group("timing").add_argument
@@ -105,6 +106,8 @@ def parse(argv: Sequence[str] | None, is_bundle: bool = False) -> argparse.Names
             args.shapes = _shapes(args)
         if args.write_list or args.bundle:
             _refuse(args, _TIMING_FLAGS, "nothing is timed now; give it on the GPU machine")
+        else:
+            _refuse(args, ["force"], "timings are only ever added to")
         if args.cu_count and not args.device:
             raise TuneError("--cu-count needs --device, for the other figures")
     except TuneError as error:

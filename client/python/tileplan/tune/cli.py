@@ -9,8 +9,9 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
+from tileplan._drafts import Output
 from tileplan.tune import arguments, summary
-from tileplan.tune.bundle import write_bundle
+from tileplan.tune.bundle import is_bundle, is_list, make_bundle
 from tileplan.tune.compilers import Compilers, spare_cores
 from tileplan.tune.export import Export, read_export
 from tileplan.tune.machine import ENGINES
@@ -26,11 +27,10 @@ _CAUSES_SHOWN = 5
 def main(argv: Sequence[str] | None = None, bundled_list: bytes | None = None) -> None:
     args = arguments.parse(argv, is_bundle=bundled_list is not None)
     try:
-        plan = _get_plan(args, bundled_list)
         if args.write_list or args.bundle:
-            _write(plan, args)
+            _write(args)
         else:
-            _time(plan, args)
+            _time(_get_plan(args, bundled_list), args)
     except (TuneError, OSError) as error:
         sys.exit(f"tileplan.tune: {error}")
     except KeyboardInterrupt:
@@ -63,14 +63,17 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
     return plan
 
 
-def _write(plan: Plan, args: argparse.Namespace) -> None:
+def _write(args: argparse.Namespace) -> None:
+    list_file = args.write_list and Output(args.write_list, "a list", is_list, args.force)
+    bundle_file = args.bundle and Output(args.bundle, "a bundle", is_bundle, args.force)
+    plan = _get_plan(args, None)
     print(f"{plan.config_count} configs of {len(plan.jobs)} problems, for {plan.target.device}.")
     if args.write_list:
-        args.write_list.write_text(plan.to_json())
+        list_file.write(plan.to_json().encode())
         name = shlex.quote(args.write_list.name)
         print(f"On the GPU machine, run: python -m tileplan.tune --from-list {name}")
     if args.bundle:
-        write_bundle(plan, args.bundle)
+        bundle_file.write(make_bundle(plan))
         print(f"On the GPU machine, run: python {shlex.quote(args.bundle.name)}")
 
 

@@ -36,7 +36,9 @@ def read_export(folder: Path, tokens: Sequence[int]) -> Export:
         files = record["files"]
         export = Export(**{key: record[key] for key in ("engine", "device", "cu_count")})
         for name in sorted(files, key=lambda name: name.startswith("dense/")):
-            if files[name]["source"] != "predicted":
+            if not any(each.items() <= record.items() for each in files[name].get("exports", [{}])):
+                export.notices.append(f"left out {name!r}: it is not of the folder's last export")
+            elif files[name]["source"] != "predicted":
                 export.notices.append(f"left out {name!r}: it is {files[name]['source']}")
             elif "problem" not in files[name]:
                 raise TuneError(f"{path} does not give its files' shapes; export again")

@@ -84,6 +84,8 @@ class Results:
         self._path = path
         self._flag = "interpreted" if interpreted else ""
         self.known: dict[Key, Outcome] = {}
+        if path.exists() and not path.is_file():
+            raise TuneError(f"{path} is not a plain file, so a run could not resume from it")
         self._file = path.open("a+b")
         try:
             self._lock()

@@ -100,9 +100,9 @@ spec:
         capabilities:
           drop: [ALL]
       # Whole folders, since a file that is mounted by subPath is never renewed.
-      {{- if or $server.calibrationConfigMap (compact (values $secrets)) }}
+      {{- if or $server.calibrationConfigMap $server.calibrationVolume (compact (values $secrets)) }}
       volumeMounts:
-        {{- range $name, $source := merge (dict "calibration" $server.calibrationConfigMap) $secrets }}
+        {{- range $name, $source := merge (dict "calibration" (or $server.calibrationConfigMap $server.calibrationVolume)) $secrets }}
         {{- if $source }}
         - name: {{ $name }}
           mountPath: /etc/tileplan/{{ $name }}
@@ -114,6 +114,13 @@ spec:
     - name: calibration
       configMap:
         name: {{ quote . }}
+    {{- end }}
+    {{- with $server.calibrationVolume }}
+    {{- if $server.calibrationConfigMap }}
+    {{- fail "give server.calibrationConfigMap or server.calibrationVolume, and not both" }}
+    {{- end }}
+    - name: calibration
+      {{- toYaml (omit . "name") | nindent 6 }}
     {{- end }}
     {{- range $name, $secret := $secrets }}
     {{- if $secret }}
@@ -169,8 +176,8 @@ of the given terms is repeated with each label.
 {{- else if eq .Values.mode "daemonset" }}
 - --require-gpu
 {{- end }}
-{{- if $server.calibrationConfigMap }}
-- --calibration=/etc/tileplan/calibration/calibration.json
+{{- if or $server.calibrationConfigMap $server.calibrationVolume }}
+- {{ printf "--calibration=/etc/tileplan/calibration/%s" ($server.calibrationFile | default "calibration.json") | quote }}
 {{- end }}
 {{- if .Values.tls.secretName }}
 - --tls-cert=/etc/tileplan/tls/tls.crt

@@ -1,8 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cminpack REQUIRED IMPORTED_TARGET cminpack)
-find_package(ZLIB REQUIRED)
 
 tileplan_library(fit
   SOURCES evaluate.cc fit.cc learn.cc loss.cc marking.cc measurement_csv.cc measurements.cc rivals.cc
   PUBLIC tileplan_calibrated
-  PRIVATE tileplan_origami PkgConfig::cminpack Threads::Threads ZLIB::ZLIB)
+  PRIVATE tileplan_origami tileplan_readers PkgConfig::cminpack Threads::Threads ZLIB::ZLIB)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "server/gemm/calibrated/fit/marking.h"
@@ -109,47 +109,66 @@ std::string ReportName(const Case& each) {
       InfoOf(each.timed.board.profile->arch).is_nvidia ? "NVIDIA" : "AMD");
 }
 
+// One report, as it is added up.
+struct Sheet {
+  Cases cases;
+  std::map<ListKey, Mnk> fixed_tiles;
+  Marker fixed, engine, by_origami, by_formula, by_served;
+};
+
+void MarkOtherWays(const Case& each, const Selection& selection,
+                   CostModel& origami, CostModel& formula, Sheet& sheet) {
+  const Problem& problem = each.timed.problem;
+  sheet.fixed.AddTile(each, sheet.fixed_tiles.at(ListOf(each)));
+  if (const auto config =
+          kernels::EngineDefault(kernels::Target(selection), problem);
+      config && (!each.is_winner || IsEnginesWinner(each)))
+    sheet.engine.AddConfig(each, *config);
+  sheet.by_origami.AddRanking(each, RankByOrigami(origami, selection, problem));
+  sheet.by_formula.AddRanking(each, RankAll(formula, selection, problem));
+}
+
 }  // namespace
 
 std::vector<Report> Evaluate(const Measurements& measurements,
-                             std::span<const Calibration> calibrations) {
+                             const Examination& examination) {
   Cases all;
-  std::map<std::string, Cases> by_report;
+  std::map<std::string, Sheet> sheets;
   for (const Case& each : measurements.cases) {
     if (each.timed.timings.empty()) continue;
     all.push_back(&each);
-    by_report[ReportName(each)].push_back(&each);
+    sheets[ReportName(each)].cases.push_back(&each);
   }
+  for (auto& [name, sheet] : sheets)
+    sheet.fixed_tiles = FixedTiles(sheet.cases);
   const Rivals rivals(all);
   origami::Model origami;
-  std::deque<Model> formulas;
-  std::deque<Model> served;
-  for (const Calibration& calibration : calibrations) {
-    formulas.emplace_back(Calibration{.constants = calibration.constants});
-    served.emplace_back(calibration);
+  for (int fold = 0; fold < examination.fold_count; ++fold) {
+    // Few problems of a sweep share their candidates.
+    constexpr int64_t kCacheBytes = 2 << 20;
+    Calibration calibration = examination.calibration_for(fold);
+    Model formula({.constants = calibration.constants}, kCacheBytes);
+    Model served(std::move(calibration), kCacheBytes);
+    for (auto& [name, sheet] : sheets) {
+      for (const Case* each : sheet.cases) {
+        if (each->Fold() % examination.fold_count != fold) continue;
+        const Selection selection = SelectionFor(*each, rivals);
+        if (!examination.only_served)
+          MarkOtherWays(*each, selection, origami, formula, sheet);
+        sheet.by_served.AddRanking(
+            *each, RankAll(served, selection, each->timed.problem));
+      }
+    }
   }
 
   std::vector<Report> reports;
-  for (const auto& [name, cases] : by_report) {
-    const std::map<ListKey, Mnk> fixed_tiles = FixedTiles(cases);
-    Marker fixed, engine, by_origami, by_formula, by_served;
-    for (const Case* each : cases) {
-      const Problem& problem = each->timed.problem;
-      const Selection selection = SelectionFor(*each, rivals);
-      const size_t fold = each->Fold() % calibrations.size();
-      fixed.AddTile(*each, fixed_tiles.at(ListOf(*each)));
-      if (const auto config =
-              kernels::EngineDefault(kernels::Target(selection), problem);
-          config && (!each->is_winner || IsEnginesWinner(*each)))
-        engine.AddConfig(*each, *config);
-      by_origami.AddRanking(*each, RankByOrigami(origami, selection, problem));
-      by_formula.AddRanking(*each, RankAll(formulas[fold], selection, problem));
-      by_served.AddRanking(*each, RankAll(served[fold], selection, problem));
-    }
-    Report& report = reports.emplace_back(Report{name, cases[0]->is_winner});
-    report.marks = {fixed.Total("fixed tile"), engine.Total("engine's default"),
-                    by_origami.Total("origami"), by_formula.Total("calibrated"),
-                    by_served.Total("with neighbours")};
+  for (auto& [name, sheet] : sheets) {
+    Report& report =
+        reports.emplace_back(Report{name, sheet.cases[0]->is_winner});
+    report.marks = {
+        sheet.fixed.Total("fixed tile"), sheet.engine.Total("engine's default"),
+        sheet.by_origami.Total("origami"), sheet.by_formula.Total("calibrated"),
+        sheet.by_served.Total("with neighbours")};
     std::erase_if(report.marks,
                   [](const Marks& marks) { return marks.problems == 0; });
   }

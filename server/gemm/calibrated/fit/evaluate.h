@@ -4,8 +4,8 @@
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_FIT_EVALUATE_H_
 
 #include <cstdint>
+#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -35,10 +35,15 @@ struct Report {
   std::vector<Marks> marks;
 };
 
-// `calibrations` has one for each fold, or one for all. A report's last marks
-// are of the model as it is served.
+struct Examination {
+  std::function<Calibration(int fold)> calibration_for;
+  int fold_count = 1;
+  bool only_served = false;  // Else other ways of choosing are scored too.
+};
+
+// A report's last marks are of the model as it is served.
 std::vector<Report> Evaluate(const Measurements& measurements,
-                             std::span<const Calibration> calibrations);
+                             const Examination& examination);
 
 }  // namespace tileplan::calibrated
 

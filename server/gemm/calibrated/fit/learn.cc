@@ -1,6 +1,9 @@
 #include "server/gemm/calibrated/fit/learn.h"
 
+#include <array>
 #include <future>
+#include <utility>
+#include <vector>
 
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/fit/fit.h"
@@ -10,48 +13,55 @@ namespace {
 
 constexpr int kNoFold = -1;
 
-Calibration LearnWithout(int fold, const Measurements& measurements,
-                         Fitting fitting) {
+std::vector<const Case*> CasesWithout(int fold,
+                                      const Measurements& measurements) {
   std::vector<const Case*> cases;
-  Calibration learnt;
   for (const Case& each : measurements.cases) {
-    if (each.Fold() == fold) continue;
-    cases.push_back(&each);
-    if (!each.is_winner) continue;
-    const Mnk& tile = each.timed.timings[0].config.tile;
-    learnt.winners.push_back({each.timed.board, each.timed.kernel,
-                              each.timed.problem, tile.m, tile.n});
+    if (each.Fold() != fold) cases.push_back(&each);
   }
-  learnt.timed = TimedProblems(cases);
-  if (fitting == Fitting::kRefit)
-    learnt.constants = Refit(cases, BuiltIn().constants);
-  if (fitting == Fitting::kFromScratch)
-    learnt.constants = FitFromScratch(cases);
+  return cases;
+}
+
+ConstantSets FitWithout(int fold, const Measurements& measurements,
+                        Fitting fitting) {
+  if (fitting == Fitting::kNone) return {};
+  const std::vector<const Case*> cases = CasesWithout(fold, measurements);
+  return fitting == Fitting::kRefit ? Refit(cases, BuiltIn().constants)
+                                    : FitFromScratch(cases);
+}
+
+Calibration GatherWithout(int fold, const Measurements& measurements,
+                          ConstantSets constants) {
+  const std::vector<const Case*> cases = CasesWithout(fold, measurements);
+  Calibration learnt = {std::move(constants), TimedProblems(cases)};
+  for (const Case* each : cases) {
+    if (!each->is_winner) continue;
+    const TimedProblem& timed = each->timed;
+    const Mnk& tile = timed.timings[0].config.tile;
+    learnt.winners.push_back(
+        {timed.board, timed.kernel, timed.problem, tile.m, tile.n});
+  }
   return learnt;
 }
 
 }  // namespace
 
 Calibration Learn(const Measurements& measurements, Fitting fitting) {
-  return LearnWithout(kNoFold, measurements, fitting);
+  return GatherWithout(kNoFold, measurements,
+                       FitWithout(kNoFold, measurements, fitting));
 }
 
-std::vector<Calibration> LearnByFold(const Measurements& measurements,
-                                     Fitting fitting) {
-  std::vector<std::future<Calibration>> jobs;
-  jobs.reserve(kFoldCount);
-  for (int fold = 0; fold < kFoldCount; ++fold) {
-    jobs.push_back(std::async(std::launch::async, LearnWithout, fold,
-                              std::cref(measurements), fitting));
-  }
-  std::vector<Calibration> by_fold;
-  by_fold.reserve(kFoldCount);
-  for (std::future<Calibration>& job : jobs) {
-    by_fold.push_back(fitting == Fitting::kFromScratch
-                          ? job.get()
-                          : Merged(BuiltIn(), job.get()));
-  }
-  return by_fold;
+std::function<Calibration(int)> LearnByFold(const Measurements& measurements,
+                                            Fitting fitting) {
+  std::array<std::shared_future<ConstantSets>, kFoldCount> fits;
+  for (int fold = 0; fold < kFoldCount; ++fold)
+    fits[fold] = std::async(std::launch::async, FitWithout, fold,
+                            std::cref(measurements), fitting);
+  return [&measurements, fitting, fits](int fold) {
+    Calibration learnt = GatherWithout(fold, measurements, fits[fold].get());
+    if (fitting == Fitting::kFromScratch) return learnt;
+    return Merged(BuiltIn(), std::move(learnt));
+  };
 }
 
 }  // namespace tileplan::calibrated

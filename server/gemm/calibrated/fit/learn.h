@@ -4,8 +4,8 @@
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_FIT_LEARN_H_
 
 #include <cstdint>
+#include <functional>
 #include <span>
-#include <vector>
 
 #include "server/gemm/calibrated/fit/measurements.h"
 
@@ -20,10 +20,11 @@ enum class Fitting : uint8_t {
 // What a calibration file would hold.
 Calibration Learn(const Measurements& measurements, Fitting fitting);
 
-// For each fold, a calibration ready to serve that has seen no weight of that
-// fold.
-std::vector<Calibration> LearnByFold(const Measurements& measurements,
-                                     Fitting fitting);
+// Gives for each fold a calibration, ready to serve, that has seen no weight of
+// that fold. Each is as large as the measurements, so it is made when asked
+// for. `measurements` must outlive the result.
+std::function<Calibration(int)> LearnByFold(const Measurements& measurements,
+                                            Fitting fitting);
 
 }  // namespace tileplan::calibrated
 

@@ -1,14 +1,16 @@
 #include "server/gemm/calibrated/fit/measurement_csv.h"
 
-#include <fstream>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "server/base/csv.h"
 #include "server/base/error.h"
+#include "server/base/gzip.h"
 #include "server/gemm/calibrated/calibration_json.h"
 
 namespace tileplan::calibrated {
@@ -16,6 +18,23 @@ namespace {
 
 constexpr int64_t kMaxRows = 2'000'000;
 constexpr int64_t kMaxLinesAboveHeader = 100;
+constexpr size_t kMaxNotes = 256;
+constexpr char kHeaderComplaint[] =
+    "no header names each of arch, family, dtype_a, m, n, k, block_m, block_n "
+    "and time_us once";
+// The schema's. `samples` is for people.
+constexpr absl::string_view kColumns[] = {
+    "source",    "device",      "arch",
+    "cu_count",  "family",      "dtype_a",
+    "dtype_b",   "dtype_out",   "layout",
+    "m",         "n",           "k",
+    "batch",     "experts",     "topk",
+    "block_m",   "block_n",     "block_k",
+    "num_warps", "num_stages",  "waves_per_eu",
+    "group_m",   "split_k",     "matrix_instr",
+    "variant",   "time_us",     "samples",
+    "flag",      "scale_block", "local_experts",
+    "ungated",   "kpack"};
 constexpr double kLeastTimeUs = 1e-3;
 constexpr double kMostTimeUs = 1e9;
 
@@ -175,8 +194,45 @@ absl::StatusOr<double> ParseTime(const CsvTable& csv, bool is_winner) {
                                  time_us, kLeastTimeUs, kMostTimeUs));
 }
 
-absl::Status AddRow(const CsvTable& csv, bool is_winner, Measurements& counts,
-                    std::vector<Row>& rows) {
+// What became of a file's lines.
+struct Account {
+  std::vector<std::string> Notes() const {
+    std::vector<std::string> all(notes.begin(), notes.end());
+    for (const auto& [count, what] :
+         {std::pair(untitled_lines, "lines above the header"),
+          {flagged_rows, "rows that have a flag"},
+          {unknown_model_rows,
+           "expert winners whose hidden size is not known"}}) {
+      if (count > 0) all.push_back(absl::StrCat("left out ", count, " ", what));
+    }
+    return all;
+  }
+
+  int64_t used_rows = 0;
+  int64_t untitled_lines = 0;
+  int64_t flagged_rows = 0;  // Their origin distrusts them.
+  int64_t unknown_model_rows = 0;
+  std::set<std::string> notes;
+};
+
+std::optional<CsvTable> ParseHeader(absl::string_view line, Account& account) {
+  // Most lines are spared the parsing.
+  if (!absl::StrContains(absl::AsciiStrToLower(line), "family"))
+    return std::nullopt;
+  std::optional<CsvTable> csv =
+      CsvTable::FromHeader(line, {"arch", "family", "dtype_a", "m", "n", "k",
+                                  "block_m", "block_n", "time_us"});
+  if (!csv) return csv;
+  std::vector<std::string> unused = csv->ColumnsOutside(kColumns);
+  std::ranges::transform(unused, unused.begin(), Quoted);
+  if (!unused.empty())
+    account.notes.insert("columns that are not used: " +
+                         absl::StrJoin(unused, ", "));
+  return csv;
+}
+
+absl::Status AddRow(const CsvTable& csv, bool is_winner, Account& counts,
+                    absl::FunctionRef<void(const Row&)> take) {
   const std::string flag = Lower(csv, "flag");
   if (absl::StrContains(flag, "interpreted")) {
     return absl::InvalidArgumentError(
@@ -184,7 +240,8 @@ absl::Status AddRow(const CsvTable& csv, bool is_winner, Measurements& counts,
         "tune again without TRITON_INTERPRET");
   }
   const bool has_failed = absl::StartsWith(flag, "failed");
-  if (!flag.empty() && !has_failed) {
+  if (!flag.empty() && (!has_failed || is_winner)) {
+    if (csv.RowHasNames()) return absl::InvalidArgumentError(kHeaderComplaint);
     ++counts.flagged_rows;
     return absl::OkStatus();
   }
@@ -194,6 +251,12 @@ absl::Status AddRow(const CsvTable& csv, bool is_winner, Measurements& counts,
   TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_count, csv.Integer("cu_count", 0));
   TILEPLAN_ASSIGN_OR_RETURN(run.board,
                             Board::Named(csv.Text("device"), arch, cu_count));
+  if (const std::string& board = run.board.profile->name;
+      Lower(csv, "device") != board) {
+    counts.notes.insert(absl::StrCat("the device ", Quoted(csv.Text("device")),
+                                     " is no profile of ", InfoOf(arch).name,
+                                     ", so ", board, " stands in for it"));
+  }
   TILEPLAN_ASSIGN_OR_RETURN(run.kernel, KernelOf(row.family));
   TILEPLAN_ASSIGN_OR_RETURN(run.problem, ParseProblem(csv, row.family));
   const bool is_engines_winner = is_winner && run.kernel == Kernel::kTritonMoe;
@@ -216,44 +279,52 @@ absl::Status AddRow(const CsvTable& csv, bool is_winner, Measurements& counts,
     TILEPLAN_ASSIGN_OR_RETURN(const double time_us, ParseTime(csv, is_winner));
     run.timings.push_back({config, time_us});
   }
-  rows.push_back(std::move(row));
+  take(row);
+  ++counts.used_rows;
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path,
-                                          bool has_winners,
-                                          Measurements& counts) {
-  std::ifstream file(path, std::ios::binary);
-  LineReader lines(file);
+absl::StatusOr<std::vector<std::string>> ReadRows(
+    const std::string& path, bool has_winners,
+    absl::FunctionRef<void(const Row&)> take) {
+  UnpackedFile file(path);
+  LineReader lines(file.stream());
+  Account account;
   std::optional<CsvTable> csv;
-  while (!csv && lines.number() < kMaxLinesAboveHeader && lines.Next()) {
-    csv = CsvTable::FromHeader(
-        lines.line(), {"arch", "family", "dtype_a", "m", "n", "k", "block_m",
-                       "block_n", "time_us"});
-  }
-  std::vector<Row> rows;
-  while (csv && lines.Next()) {
+  while ((csv || lines.number() < kMaxLinesAboveHeader) && lines.Next()) {
     const int64_t line = lines.number();
     if (line > kMaxRows)
       return absl::InvalidArgumentError(
           absl::StrCat("longer than the limit of ", kMaxRows, " lines"));
-    const absl::StatusOr<bool> has_row = csv->ReadRow(lines);
-    const absl::Status status = has_row.value_or(false)
-                                    ? AddRow(*csv, has_winners, counts, rows)
-                                    : has_row.status();
-    if (!status.ok())
-      return absl::InvalidArgumentError(
-          absl::StrCat("line ", line, ": ", status.message()));
+    if (account.notes.size() > kMaxNotes)
+      return absl::InvalidArgumentError(absl::StrCat(
+          "more than ", kMaxNotes, " kinds of header and unknown device"));
+    // Files that were joined may order their columns differently.
+    if (std::optional<CsvTable> next = ParseHeader(lines.line(), account)) {
+      csv = std::move(next);
+    } else if (!csv) {
+      if (lines.line().find_first_not_of(" \t,;") != absl::string_view::npos)
+        ++account.untitled_lines;
+    } else {
+      const absl::StatusOr<bool> has_row = csv->ReadRow(lines);
+      const absl::Status status = has_row.value_or(false)
+                                      ? AddRow(*csv, has_winners, account, take)
+                                      : has_row.status();
+      TILEPLAN_RETURN_IF_ERROR(file.status());
+      if (!status.ok())
+        return absl::InvalidArgumentError(
+            absl::StrCat("line ", line, ": ", status.message()));
+    }
   }
+  TILEPLAN_RETURN_IF_ERROR(file.status());
   TILEPLAN_RETURN_IF_ERROR(lines.status());
-  if (!csv)
-    return absl::InvalidArgumentError(
-        "no header names each of arch, family, dtype_a, m, n, k, block_m, "
-        "block_n and time_us once");
-  if (rows.empty()) return absl::InvalidArgumentError("it has no usable rows");
-  return rows;
+  if (!csv) return absl::InvalidArgumentError(kHeaderComplaint);
+  std::vector<std::string> notes = account.Notes();
+  if (account.used_rows > 0) return notes;
+  notes.insert(notes.begin(), "it has no usable rows");
+  return absl::InvalidArgumentError(absl::StrJoin(notes, "; "));
 }
 
 }  // namespace tileplan::calibrated

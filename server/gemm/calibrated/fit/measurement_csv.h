@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "server/gemm/calibrated/fit/measurements.h"
+#include "server/gemm/calibrated/calibration.h"
 
 namespace tileplan::calibrated {
 
@@ -18,10 +19,10 @@ struct Row {
   TimedProblem run;  // With one timing, or one failure.
 };
 
-// Counts the rows that it leaves out in `counts`.
-absl::StatusOr<std::vector<Row>> ReadRows(const std::string& path,
-                                          bool has_winners,
-                                          Measurements& counts);
+// Gives each row to `take`. Returns notes on what it left out or stood in for.
+absl::StatusOr<std::vector<std::string>> ReadRows(
+    const std::string& path, bool has_winners,
+    absl::FunctionRef<void(const Row&)> take);
 
 }  // namespace tileplan::calibrated
 

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <tuple>
+#include <utility>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
@@ -37,69 +40,113 @@ using ProblemKey = decltype(KeyOf(TimedProblem()));
 // Gathers one problem's runs, in an order of their own.
 class Runs {
  public:
-  void Add(const TimedProblem& timed, const std::string& variant) {
-    whole_ = {timed.board, timed.kernel, timed.problem};
+  // `variant` outlives this.
+  void Add(const TimedProblem& timed, absl::string_view variant) {
     for (const Timing& timing : timed.timings)
-      repeats_[{KeyOf(timing.config), variant}].push_back(timing);
+      runs_.push_back({timing, variant});
     for (const KernelConfig& config : timed.failures)
-      failures_[KeyOf(config)] = config;
+      runs_.push_back({{config, kFailed}, variant});
   }
 
-  TimedProblem Merged() {
-    for (auto& [key, repeats] : repeats_) {
-      std::ranges::sort(repeats, {}, &Timing::time_us);
-      whole_.timings.push_back(
-          {repeats[0].config, (repeats[(repeats.size() - 1) / 2].time_us +
-                               repeats[repeats.size() / 2].time_us) /
-                                  2});
-      failures_.erase(key.first);
+  // `whole` is any of those added, or has their problem.
+  TimedProblem Merged(const TimedProblem& whole) && {
+    TimedProblem merged = {whole.board, whole.kernel, whole.problem};
+    std::vector<Run> runs = std::move(runs_);
+    std::ranges::sort(runs, {}, [](const Run& run) {
+      return std::tuple(KeyOf(run.timing.config), run.HasFailed(), run.variant,
+                        run.timing.time_us);
+    });
+    merged.timings.reserve(runs.size());
+    for (auto first = runs.begin(), last = first; first != runs.end();
+         first = last) {
+      const auto is_same = [&](const Run& run) {
+        return KeyOf(run.timing.config) == KeyOf(first->timing.config);
+      };
+      if (first->HasFailed()) {
+        if (first == runs.begin() || !is_same(first[-1]))
+          merged.failures.push_back(first->timing.config);
+        last = first + 1;
+        continue;
+      }
+      last = std::find_if(first, runs.end(), [&](const Run& run) {
+        return !is_same(run) || run.HasFailed() ||
+               run.variant != first->variant;
+      });
+      const auto count = last - first;
+      merged.timings.push_back(
+          {first->timing.config, (first[(count - 1) / 2].timing.time_us +
+                                  first[count / 2].timing.time_us) /
+                                     2});
     }
-    std::ranges::stable_sort(whole_.timings, {}, &Timing::time_us);
-    for (const auto& [key, config] : failures_)
-      whole_.failures.push_back(config);
-    return std::move(whole_);
+    merged.timings.shrink_to_fit();
+    std::ranges::stable_sort(merged.timings, {}, &Timing::time_us);
+    return merged;
   }
 
  private:
-  using Key = decltype(KeyOf(KernelConfig()));
+  static constexpr double kFailed = -1;
 
-  TimedProblem whole_;
-  std::map<std::pair<Key, std::string>, std::vector<Timing>> repeats_;
-  std::map<Key, KernelConfig> failures_;
+  struct Run {
+    bool HasFailed() const { return timing.time_us == kFailed; }
+
+    Timing timing;
+    absl::string_view variant;
+  };
+
+  std::vector<Run> runs_;
 };
 
 absl::Status AddFile(const fs::path& path, Measurements& all) {
   const std::string name = path.filename();
   const bool has_winners = absl::StartsWithIgnoreCase(name, "winners");
-  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<Row> rows,
-                            ReadRows(path, has_winners, all));
+  std::set<std::string> texts;
+  const auto kept = [&](const std::string& text) -> absl::string_view {
+    return *texts.insert(text).first;
+  };
   // Each winner stands alone, so its config is part of its key.
-  using Key = std::tuple<std::string, std::string, ProblemKey, ConfigKey>;
-  std::map<Key, Runs> problems;
-  for (const Row& row : rows) {
-    if (has_winners && row.run.timings.empty()) continue;
-    const ConfigKey winner(has_winners ? row.run.timings[0].config
+  using Key =
+      std::tuple<absl::string_view, absl::string_view, ProblemKey, ConfigKey>;
+  std::map<Key, std::pair<TimedProblem, Runs>> problems;
+  const auto take = [&](const Row& row) {
+    const TimedProblem& run = row.run;
+    const ConfigKey winner(has_winners ? run.timings[0].config
                                        : KernelConfig());
-    problems[{row.source, row.family, KeyOf(row.run), winner}].Add(row.run,
-                                                                   row.variant);
-  }
-  for (auto& [key, runs] : problems) {
-    all.cases.push_back(
-        {name, std::get<0>(key), std::get<1>(key), has_winners, runs.Merged()});
+    auto& [whole, runs] =
+        problems[{kept(row.source), kept(row.family), KeyOf(run), winner}];
+    whole = {run.board, run.kernel, run.problem};
+    runs.Add(run, kept(row.variant));
+  };
+  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
+                            ReadRows(path, has_winners, take));
+  for (const std::string& note : notes)
+    all.notes.push_back(
+        absl::StrCat(absl::Utf8SafeCHexEscape(path.string()), ": ", note));
+  while (!problems.empty()) {
+    auto node = problems.extract(problems.begin());
+    auto& [whole, runs] = node.mapped();
+    all.cases.push_back({name, std::string(std::get<0>(node.key())),
+                         std::string(std::get<1>(node.key())), has_winners,
+                         std::move(runs).Merged(whole)});
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<fs::path>> FilesAt(const std::string& path) {
+absl::StatusOr<std::vector<fs::path>> FilesAt(const std::string& path,
+                                              std::vector<std::string>& notes) {
   std::error_code error;
   if (!fs::is_directory(path, error)) return std::vector<fs::path>{path};
+  const std::set<fs::path> entries(fs::directory_iterator(path, error), {});
   std::vector<fs::path> files;
-  for (const fs::path& file : fs::directory_iterator(path, error)) {
-    const std::string name = file.filename();
-    if (absl::EndsWithIgnoreCase(name, ".csv") && name[0] != '.')
-      files.push_back(file);
+  for (const fs::path& entry : entries) {
+    const std::string name = entry.filename();
+    if (absl::EndsWithIgnoreCase(name, ".csv") && name[0] != '.') {
+      files.push_back(entry);
+    } else {
+      notes.push_back(
+          absl::StrCat("left out ", absl::Utf8SafeCHexEscape(entry.string()),
+                       ", which is not a .csv file; to read it, name it"));
+    }
   }
-  std::ranges::sort(files);
   if (!files.empty()) return files;
   return InFile("folder", path,
                 absl::InvalidArgumentError(error ? error.message()
@@ -121,7 +168,8 @@ absl::StatusOr<Measurements> ReadMeasurements(
     std::span<const std::string> paths) {
   Measurements all;
   for (const std::string& path : paths) {
-    TILEPLAN_ASSIGN_OR_RETURN(const std::vector<fs::path> files, FilesAt(path));
+    TILEPLAN_ASSIGN_OR_RETURN(const std::vector<fs::path> files,
+                              FilesAt(path, all.notes));
     for (const fs::path& file : files) {
       TILEPLAN_RETURN_IF_ERROR(
           InFile("measurement file", file.string(), AddFile(file, all)));
@@ -131,14 +179,44 @@ absl::StatusOr<Measurements> ReadMeasurements(
 }
 
 std::vector<TimedProblem> TimedProblems(std::span<const Case* const> cases) {
-  std::map<ProblemKey, Runs> problems;
+  std::vector<const TimedProblem*> sweeps;
   for (const Case* each : cases) {
-    if (!each->is_winner) problems[KeyOf(each->timed)].Add(each->timed, "");
+    if (!each->is_winner) sweeps.push_back(&each->timed);
   }
+  std::ranges::stable_sort(
+      sweeps, {}, [](const TimedProblem* each) { return KeyOf(*each); });
   std::vector<TimedProblem> timed;
-  timed.reserve(problems.size());
-  for (auto& [key, runs] : problems) timed.push_back(runs.Merged());
+  timed.reserve(sweeps.size());
+  Runs runs;
+  for (size_t i = 0; i < sweeps.size(); ++i) {
+    runs.Add(*sweeps[i], "");
+    if (i + 1 == sweeps.size() || KeyOf(*sweeps[i + 1]) != KeyOf(*sweeps[i]))
+      timed.push_back(std::exchange(runs, {}).Merged(*sweeps[i]));
+  }
   return timed;
+}
+
+int64_t CountMissing(std::span<const TimedProblem> old,
+                     std::span<const TimedProblem> timed) {
+  int64_t count = 0;
+  for (const TimedProblem& problem : old) {
+    std::set<decltype(KeyOf(KernelConfig()))> missing;
+    for (const Timing& timing : problem.timings)
+      missing.insert(KeyOf(timing.config));
+    for (const KernelConfig& config : problem.failures)
+      missing.insert(KeyOf(config));
+    const auto same = std::ranges::lower_bound(
+        timed, KeyOf(problem), {},
+        [](const TimedProblem& each) { return KeyOf(each); });
+    if (same != timed.end() && KeyOf(*same) == KeyOf(problem)) {
+      for (const Timing& timing : same->timings)
+        missing.erase(KeyOf(timing.config));
+      for (const KernelConfig& config : same->failures)
+        missing.erase(KeyOf(config));
+    }
+    count += std::ssize(missing);
+  }
+  return count;
 }
 
 }  // namespace tileplan::calibrated

@@ -5,6 +5,7 @@
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_FIT_MEASUREMENTS_H_
 
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,10 +30,9 @@ struct Case {
 };
 
 struct Measurements {
-  std::vector<Case> cases;   // By file.
-  int64_t flagged_rows = 0;  // Left out, as their origin distrusts them.
-  int64_t unknown_model_rows =
-      0;  // Left out: expert winners with no hidden size.
+  std::deque<Case> cases;  // By file.
+  std::vector<std::string>
+      notes;  // On files, rows and columns that were left out.
 };
 
 // Each path is a file, or a folder of *.csv. A file holds winners if its name
@@ -42,6 +42,11 @@ absl::StatusOr<Measurements> ReadMeasurements(
 
 // The sweeps' problems, each once, with the median of repeated timings.
 std::vector<TimedProblem> TimedProblems(std::span<const Case* const> cases);
+
+// How many of the configs that `old` ran on a problem `timed` does not have for
+// it. `timed` is from TimedProblems.
+int64_t CountMissing(std::span<const TimedProblem> old,
+                     std::span<const TimedProblem> timed);
 
 }  // namespace tileplan::calibrated
 

@@ -75,8 +75,11 @@ Flags SglangSharedFlags(const Ranks& ranks, const Settings& settings,
   }
   if (ranks.TowerResists()) flags.Add("--mm-enable-dp-encoder");
   const absl::string_view method = model.checkpoint.method;
+  // Marlin takes bf16, but does not read AWQ's own file.
+  const bool is_marlin =
+      IsNvidia(ranks) && !(method == "awq" && model.checkpoint.is_unnamed);
   if ((method == "gptq" || method == "awq") &&
-      model.dtype != StoredType::kFp16 && !IsNvidia(ranks)) {
+      model.dtype != StoredType::kFp16 && !is_marlin) {
     flags.Add("--dtype", "float16");
   }
   if (ranks.aiter) environment.emplace_back("SGLANG_USE_AITER=1");

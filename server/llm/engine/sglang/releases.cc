@@ -63,6 +63,7 @@ EngineRules Sglang0p5p14() {
   rules.folder = {.variable = "SGLANG_MOE_CONFIG_DIR",
                   .has_subfolders = true,
                   .hides_own_files = true};
+  rules.cuda.gptq_method = "gptq_marlin";
   rules.sglang = {.memory_classes = kFiveMemoryClasses};
   return rules;
 }

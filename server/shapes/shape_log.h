@@ -1,7 +1,7 @@
 // The distinct GEMMs in a log of any length.
 
-#ifndef TILEPLAN_SERVER_EXPORT_SHAPE_LOG_H_
-#define TILEPLAN_SERVER_EXPORT_SHAPE_LOG_H_
+#ifndef TILEPLAN_SERVER_SHAPES_SHAPE_LOG_H_
+#define TILEPLAN_SERVER_SHAPES_SHAPE_LOG_H_
 
 #include <cstdint>
 #include <functional>
@@ -12,9 +12,9 @@
 
 #include "absl/status/statusor.h"
 #include "server/base/lines.h"
-#include "server/export/log_formats.h"
+#include "server/shapes/logged_gemm.h"
 
-namespace tileplan::exports {
+namespace tileplan::shapes {
 
 // Bounds the memory. Sixteen weights at every M up to 16384 reach it.
 inline constexpr int64_t kMaxLoggedShapes = 1 << 18;
@@ -29,6 +29,8 @@ struct SkippedLines {
 struct ShapeLog {
   std::map<LoggedGemm, int64_t> call_counts;
   std::vector<SkippedLines> skipped;  // In order of appearance.
+  std::vector<std::string>
+      notes;  // On columns that were not used, and the like.
 };
 
 // Tells the format from each line, so logs may be mixed or joined. Calls
@@ -40,6 +42,6 @@ absl::StatusOr<ShapeLog> ReadShapeLog(
 // "skipped 3 lines, starting at line 7: m is 0; ...".
 std::string ToString(const SkippedLines& skipped);
 
-}  // namespace tileplan::exports
+}  // namespace tileplan::shapes
 
-#endif  // TILEPLAN_SERVER_EXPORT_SHAPE_LOG_H_
+#endif  // TILEPLAN_SERVER_SHAPES_SHAPE_LOG_H_
