@@ -207,10 +207,11 @@ class ProblemTaker {
  public:
   // As nlohmann's callback: returns whether the tree is to keep `parsed`.
   bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
-    if (event == key && depth == 1) in_problems_ = parsed == "problems";
-    if (event == key && depth == 3) list_ = parsed.get<std::string>();
-    if (event == key || event == object_start || event == array_start)
+    using Event = Json::parse_event_t;
+    if (event == Event::key && depth == 1) in_problems_ = parsed == "problems";
+    if (event == Event::key && depth == 3) list_ = parsed.get<std::string>();
+    if (event == Event::key || event == Event::object_start ||
+        event == Event::array_start)
       return depth <= kMaxDepth;
     if (in_problems_ && depth == 2) {
       if (status.ok())
