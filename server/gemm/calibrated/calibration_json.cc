@@ -386,7 +386,8 @@ absl::StatusOr<Calibration> ParseCalibration(absl::string_view text) {
 
 absl::StatusOr<Calibration> ReadCalibration(const std::string& path) {
   UnpackedFile file(path, kMaxCalibrationBytes);
-  absl::StatusOr<Calibration> calibration = ParseStream(file.stream());
+  absl::StatusOr<Calibration> calibration =
+      file.status().ok() ? ParseStream(file.stream()) : file.status();
   if (calibration.ok() && file.status().ok()) return calibration;
   return InFile("calibration file", path,
                 file.status().ok() ? calibration.status() : file.status());
