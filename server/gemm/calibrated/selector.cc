@@ -26,7 +26,7 @@ constexpr double kNvidiaExpertMargin = 8;
 // One of these costs about this much less than a unit of work.
 constexpr int64_t kScoresPerWorkUnit = 8;
 
-constexpr int64_t kStepsPerWorkUnit = 4;
+constexpr int64_t kStepsPerWorkUnit = 3;
 // One candidate, by four sets of timings.
 constexpr int64_t kStepsToCorrect = 18;
 
