@@ -35,6 +35,7 @@ spec:
         - --tensor-parallel-size=8
         - --enable-expert-parallel
       env:
+        # This also changes the LoRA kernels of expert layers. With such adapters, use the plugin.
         - {name: VLLM_TUNED_CONFIG_FOLDER, value: /configs}
       ports:
         - {name: http, containerPort: 8000}

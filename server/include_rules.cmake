@@ -45,7 +45,7 @@ set(uses_rpc/transport grpc rpc/handlers serving)
 set(uses_daemon access rpc/transport)
 set(uses_client/cpp access grpc rpc/convert client/cpp/include/tileplan)
 set(uses_client/cpp/include/tileplan protobuf)
-set(uses_client/cli/render rpc/convert shapes)
+set(uses_client/cli/render gemm/calibrated/fit rpc/convert shapes)
 set(uses_client/cli/commands client/cli/render client/cpp gemm/calibrated/fit local rpc/transport)
 set(uses_client/cli client/cli/commands daemon)
 

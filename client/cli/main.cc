@@ -194,6 +194,9 @@ CLI::App* AddEvaluate(CLI::App& parent, CommonFlags& common,
   app->footer(
       "Examples:\n  tileplan evaluate timings.csv\n  tileplan evaluate "
       "--cross-validate measurements/");
+  app->add_flag(
+      "--tables", flags.tables,
+      "Also judge the plugins' tables against the engines' defaults; slow");
   app->add_flag("--cross-validate", flags.cross_validate,
                 "Fit afresh on five folds that share no weight")
       ->excludes(

@@ -158,6 +158,10 @@ inline CLI::App* AddExport(CLI::App& parent, ExportFlags& flags) {
                  "The engine's; 3.9.0 by default");
   AddCount(app, "--max-configs", flags.max_configs,
            "Distinct configs in a file; 8 by default");
+  app.add_option("--aiter-configs", flags.aiter_configs,
+                 "aiter's configs folder, whose tables are filled in; by "
+                 "default python3's. It implies --aiter")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--engine-dir", flags.engine_dir,
                  "The engine's package, whose measured files are kept; by "
                  "default python3's")

@@ -80,7 +80,9 @@ std::optional<CsvTable> CsvTable::FromHeader(
     parser.Feed(line);
     CsvTable table;
     table.delimiter_ = delimiter;
-    table.columns_ = AsNames(std::move(parser.cells));
+    table.columns_ = AsNames(parser.cells);
+    table.headings_ = std::move(parser.cells);
+    table.headings_.resize(table.columns_.size());
     if (std::ranges::all_of(required, [&](absl::string_view column) {
           return std::ranges::count(table.columns_, column) == 1;
         }))

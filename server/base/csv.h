@@ -41,6 +41,9 @@ class CsvTable {
   // Whether the row looks like a header, or like a row with one joined on.
   bool RowHasNames() const;
 
+  // As the header spells them.
+  const std::vector<std::string>& headings() const { return headings_; }
+
   // Without surrounding space. Empty if there is no such column.
   absl::string_view Text(absl::string_view column) const;
 
@@ -54,6 +57,7 @@ class CsvTable {
  private:
   char delimiter_ = ',';
   std::vector<std::string> columns_;  // In lower case.
+  std::vector<std::string> headings_;
   std::vector<std::string> cells_;
 };
 

@@ -1,32 +1,58 @@
-// Lists of shapes for aiter's own tuners. Its kernels are prebuilt, so no tile
-// can be given to them.
+// What an export gives aiter, whose kernels are prebuilt and take no tile: new
+// rows for its tables of dense block FP8, and lists of shapes for its tuners.
 
 #ifndef TILEPLAN_SERVER_EXPORT_AITER_H_
 #define TILEPLAN_SERVER_EXPORT_AITER_H_
 
-#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
+#include "server/base/work_budget.h"
+#include "server/export/aiter_lists.h"
+#include "server/export/aiter_table.h"
 #include "server/export/files.h"
-#include "server/llm/timing/gemms.h"
 
 namespace tileplan::exports {
 
-class AiterLists {
+class AiterFiles {
  public:
-  explicit AiterLists(const llm::Model& model)
-      : activation_(model.activation) {}
+  // With nothing `installed`, it makes only lists.
+  AiterFiles(const llm::Ranks& ranks, std::span<const InstalledFile> installed,
+             WorkBudget& budget)
+      : ranks_(ranks), installed_(installed), budget_(budget) {}
 
-  // False if no tuner takes the GEMM.
-  bool Add(const llm::Gemm& gemm);
+  // Returns why no file reaches the GEMM, or nothing.
+  absl::StatusOr<std::string> Add(const llm::Gemm& gemm);
 
-  // Adds a file and a tuner for each list that has rows.
+  // `out` has its launch already.
   void AppendTo(Export& out) const;
 
  private:
-  llm::Activation activation_;
-  std::array<std::vector<std::string>, 4> rows_;  // For each tuner.
+  // For one of aiter's tables.
+  struct Work {
+    std::map<std::string, std::string>
+        outcomes;        // Of Add, by the rest of a row.
+    std::string listed;  // For the tuner.
+    std::optional<AiterTable> table;
+    int64_t predicted_count = 0;
+    std::vector<std::string> filled_weights;
+    bool fills_usual_m = false;  // Else the table is not worth writing.
+    bool needs_tuner = false;    // Some weight could not be filled.
+  };
+
+  absl::StatusOr<std::string> List(const llm::Gemm& gemm,
+                                   const Listing& listing, Work& work);
+  void AppendTable(const AiterList& list, const Work& work, Export& out) const;
+
+  const llm::Ranks& ranks_;
+  const std::span<const InstalledFile> installed_;
+  WorkBudget& budget_;
+  std::map<const AiterList*, Work> work_;
 };
 
 }  // namespace tileplan::exports

@@ -85,6 +85,19 @@ struct Exporter {
       Omit(gemm, "no config is sure to launch for these types on this device");
       return absl::OkStatus();
     }
+    if (ranges->is_needless) {
+      Omit(gemm,
+           "the pick is the engine's default for every M, so there is nothing "
+           "to gain");
+      for (const std::string& name : device_names)
+        out.default_paths.push_back(ConfigFilePath(target, gemm, name));
+      return absl::OkStatus();
+    }
+    if (!ranges->gains.empty()) {
+      out.notes.push_back(absl::StrCat(gemm.name, " (", gemm.problem.shape.n,
+                                       "x", gemm.problem.shape.k,
+                                       "): ", DescribeGains(ranges->gains)));
+    }
     const std::string content =
         ConfigFileText(ranges->ranges, target.engine == llm::Engine::kVllm &&
                                            IsPacked(gemm.format));
@@ -93,8 +106,8 @@ struct Exporter {
       if (Has(path)) continue;
       out.files.push_back({std::move(path), content,
                            is_experts ? FileKind::kExperts : FileKind::kDense,
-                           ranges->basis, ranges->predicted_loss,
-                           gemm.problem});
+                           ranges->basis, ranges->predicted_loss, gemm.problem,
+                           ranges->gains});
     }
     if (is_experts) {
       out.folder_variable = std::string(engine.folder.variable);
@@ -127,12 +140,9 @@ void AddWarnings(const llm::Ranks& ranks, const llm::Memory& memory,
   const absl::string_view warning =
       deployment.Platform().export_warning_without_aiter;
   if (!ranks.aiter && !warning.empty()) out.warnings.emplace_back(warning);
-  if (deployment.engine->folder.hides_own_files &&
-      !out.folder_variable.empty()) {
-    out.warnings.push_back(absl::StrCat(
-        out.folder_variable, " replaces ", deployment.engine->name,
-        "'s own folder, so any other model in that process loses its files."));
-  }
+  if (!out.folder_variable.empty())
+    out.warnings.push_back(absl::StrCat(out.folder_variable, " ",
+                                        deployment.engine->folder.side_effect));
 }
 
 }  // namespace
@@ -160,11 +170,12 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
       {ranks.engine.engine, TritonFolder(version, options.triton_version)},
       {.device = deployment.device,
        .cu_limit = deployment.device.figures.cu_count,
-       .triton_version = version},
+       .triton_version = version,
+       .baseline = ranks.engine.baseline},
       options.max_configs,
       cost_model,
       budget};
-  AiterLists lists(model);
+  AiterFiles aiter(ranks, options.aiter_tables, budget);
   for (const llm::Gemm& gemm : gemms) {
     switch (gemm.backend->route) {
       case llm::ConfigRoute::kFolder:
@@ -174,18 +185,20 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
       case llm::ConfigRoute::kLibrary:
         exporter.Omit(gemm, "the BLAS library picks among its own kernels");
         break;
-      case llm::ConfigRoute::kAiterTables:
-        if (lists.Add(gemm)) break;
-        exporter.Omit(
-            gemm,
-            "it runs on aiter, and tileplan knows no tuner there for its kind");
+      case llm::ConfigRoute::kAiterTables: {
+        TILEPLAN_ASSIGN_OR_RETURN(const std::string why_not, aiter.Add(gemm));
+        if (!why_not.empty()) exporter.Omit(gemm, why_not);
         break;
+      }
       case llm::ConfigRoute::kFixed:
         exporter.Omit(gemm, ranks.engine.WhyNoConfig(*gemm.backend));
         break;
     }
   }
-  lists.AppendTo(exporter.out);
+  if (!exporter.out.notes.empty())
+    exporter.out.notes.push_back(absl::StrCat(
+        kGainCaveat,
+        " Each figure is a geometric mean over the M that one config serves."));
   TILEPLAN_ASSIGN_OR_RETURN(const llm::Memory memory,
                             PlanMemory(ranks, budget));
   exporter.out.launch = LaunchCommandOf(ranks, memory.settings);
@@ -195,13 +208,14 @@ absl::StatusOr<Export> ExportConfigs(const llm::Model& model,
         memory.fits == true ||
         memory.weight_bytes <= memory.division->usable_bytes;
   AddWarnings(ranks, memory, exporter.out);
+  aiter.AppendTo(exporter.out);
   return std::move(exporter.out);
 }
 
 int64_t MaxExportBytes(const llm::Model& model, const ExportOptions& options) {
   // Two keys for each range, the path, and an entry in the record. No GEMM
   // takes more in a list.
-  constexpr int64_t kFileBytes = (2 * kMaxRanges + 8) * 220;
+  constexpr int64_t kFileBytes = (2 * kMaxRanges + 10) * 220;
   const int64_t name_count = options.device_names.empty()
                                  ? kMaxKnownNames
                                  : std::ssize(options.device_names);

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/base/work_budget.h"
+#include "server/export/aiter_table.h"
 #include "server/export/files.h"
 #include "server/gemm/selector.h"
 #include "server/llm/engine/deployment.h"
@@ -20,6 +21,7 @@ struct ExportOptions {
   std::vector<std::string> device_names;  // Empty means every known spelling.
   std::string triton_version;             // Empty means the default.
   int64_t max_configs = 8;  // In one file. Each costs the engine a compilation.
+  std::vector<InstalledFile> aiter_tables;
 };
 
 // `deployment` has passed CheckDeployment. An illegal layout is an error. The

@@ -8,12 +8,19 @@
 #include <string>
 #include <vector>
 
+#include "server/gemm/gain.h"
 #include "server/gemm/selector.h"
 #include "server/llm/engine/launch_command.h"
 
 namespace tileplan::exports {
 
-enum class FileKind : uint8_t { kExperts, kDense, kAiterList, kRecord };
+enum class FileKind : uint8_t {
+  kExperts,
+  kDense,
+  kAiterList,
+  kAiterTable,
+  kRecord
+};
 
 struct File {
   std::string path;  // Relative to the folder that the engine is pointed at.
@@ -23,6 +30,8 @@ struct File {
   Basis basis;
   double predicted_loss = 0;
   Problem problem;  // Its M means nothing.
+  std::vector<Gain> gains;
+  int64_t predicted_row_count = 0;  // In one of aiter's tables.
 };
 
 // A GEMM that no file reaches.
@@ -39,6 +48,9 @@ struct AiterTuner {
   std::string list_path;
   std::string result_path;
   std::string variable;  // Tells aiter where the result is.
+  std::vector<std::string> flags;
+  // Prints the path of what the result must start as. Empty if it is exported.
+  std::string installed_table_command;
 };
 
 struct Export {
@@ -47,10 +59,13 @@ struct Export {
   std::string dense_folder_command;  // Likewise, for dense ones.
   std::vector<AiterTuner> aiter_tuners;
   std::vector<Omission> omissions;
+  std::vector<std::string> notes;
   std::vector<std::string> warnings;
   llm::LaunchCommand launch;
   // Where a file hides one that the engine's release ships.
   std::vector<std::string> shipped_paths;
+  // Of files that would hold only the default.
+  std::vector<std::string> default_paths;
   std::optional<bool> weights_fit;  // Unset if the GPU's memory is unknown.
 };
 

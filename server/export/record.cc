@@ -35,6 +35,9 @@ Record Describe(const Problem& problem) {
 Record Describe(const File& file) {
   if (file.kind == FileKind::kAiterList)
     return {{"source", "the model's shapes"}};
+  if (file.kind == FileKind::kAiterTable)
+    return {{"source", "aiter's rows, and then predicted ones"},
+            {"predicted_rows", file.predicted_row_count}};
   return {{"source", "predicted"},
           {"cost_model",
            file.basis.model == ModelName::kOrigami ? "origami" : "calibrated"},

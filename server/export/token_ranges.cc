@@ -32,6 +32,12 @@ std::vector<int64_t> SampledCounts() {
   return counts;
 }
 
+// Each octave of M weighs the same.
+double WeightOf(const std::vector<int64_t>& counts, size_t column) {
+  return Real(counts[column] - (column == 0 ? 0 : counts[column - 1])) /
+         Real(counts[column]);
+}
+
 // Stricter than a launch limit, as a bad entry may lie unused for hours.
 bool IsSafeInFile(const kernels::Target& target, const GemmFormat& format,
                   const KernelConfig& config) {
@@ -57,6 +63,7 @@ struct LossTable {
       configs.push_back(config);
       group_sizes.push_back(group);
       losses.emplace_back(column_count, kProhibitiveLoss);
+      speedups.emplace_back(column_count);
     }
     group_sizes[row] = std::max(group_sizes[row], group);
     return row;
@@ -67,15 +74,12 @@ struct LossTable {
   std::vector<int32_t> group_sizes;
   std::vector<std::vector<double>> losses;
   std::set<size_t> contenders;  // Rows that come first or second at some count.
+  std::vector<std::vector<std::pair<std::optional<double>, bool>>>
+      speedups;  // And whether it is the default.
+  bool picks_default = true;
   double total_weight = 0;
   Basis basis;
 };
-
-// Origami's score is only a place in its order.
-double CostOf(const Choice& choice, const Basis& basis) {
-  return basis.model == ModelName::kCalibrated ? choice.score
-                                               : choice.predicted_cycles;
-}
 
 // Choosing a few is costly among hundreds, and most are never near the best.
 absl::StatusOr<std::vector<size_t>> ChooseFew(const LossTable& table,
@@ -119,15 +123,17 @@ absl::StatusOr<LossTable> ScoreCounts(CostModel& model,
     });
     if (ranking->choices.empty()) return LossTable();
     table.basis = ranking->basis;
-    const double weight =
-        Real(counts[i] - (i == 0 ? 0 : counts[i - 1])) / Real(counts[i]);
+    const double weight = WeightOf(counts, i);
     table.total_weight += weight;
-    const double best = CostOf(ranking->choices[0], table.basis);
+    const double best = ranking->CostOf(ranking->choices[0]);
+    table.picks_default &= ranking->choices[0].is_engine_default;
     for (const Choice& choice : ranking->choices) {
       const size_t row = table.RowOf(choice.config, counts.size());
       if (&choice - ranking->choices.data() < 2) table.contenders.insert(row);
+      table.speedups[row][i] = {choice.predicted_speedup,
+                                choice.is_engine_default};
       table.losses[row][i] =
-          weight * PortableLog(CostOf(choice, table.basis) / best);
+          weight * PortableLog(ranking->CostOf(choice) / best);
     }
   }
   return table;
@@ -165,6 +171,29 @@ Route BestRoute(const std::vector<std::vector<double>>& losses,
   return *std::ranges::min_element(routes.back(), {}, &Route::loss);
 }
 
+std::vector<Gain> GainsOf(const Route& route, const LossTable& table,
+                          const std::vector<int64_t>& counts) {
+  std::vector<Gain> gains;
+  size_t column = 0;
+  for (const auto& [row, last_column] : route.runs) {
+    Gain gain = {column == 0 ? 1 : counts[column - 1] + 1, counts[last_column],
+                 1, true};
+    double log_sum = 0;
+    double weight = 0;
+    for (; column <= last_column; ++column) {
+      const auto& [speedup, is_default] = table.speedups[row][column];
+      if (!speedup) return {};
+      log_sum += WeightOf(counts, column) * PortableLog(*speedup);
+      weight += WeightOf(counts, column);
+      gain.is_engine_default &= is_default;
+    }
+    if (!gain.is_engine_default)
+      gain.predicted_speedup = PortableExp(log_sum / weight);
+    gains.push_back(gain);
+  }
+  return gains;
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<TokenRanges>> PlanTokenRanges(
@@ -180,7 +209,11 @@ absl::StatusOr<std::optional<TokenRanges>> PlanTokenRanges(
   const Route route = BestRoute(table.losses, rows);
   TokenRanges out = {
       .basis = table.basis,
-      .predicted_loss = std::max(0.0, route.loss / table.total_weight)};
+      .predicted_loss = std::max(0.0, route.loss / table.total_weight),
+      .gains = GainsOf(route, table, counts)};
+  out.is_needless = table.picks_default ||
+                    (!out.gains.empty() &&
+                     std::ranges::all_of(out.gains, &Gain::is_engine_default));
   for (const auto& [row, last_column] : route.runs) {
     out.ranges.push_back({counts[last_column], table.configs[row]});
     out.ranges.back().config.group_size_m = table.group_sizes[row];

@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/base/work_budget.h"
+#include "server/gemm/gain.h"
 #include "server/gemm/selector.h"
 
 namespace tileplan::exports {
@@ -33,6 +34,10 @@ struct TokenRanges {
   // The mean log of the score over that of the unrestricted pick, with each
   // octave of M weighing the same.
   double predicted_loss = 0;
+  std::vector<Gain>
+      gains;  // For each range. Empty if the default cannot launch.
+  // At every count, the pick or these ranges' config is the engine's default.
+  bool is_needless = false;
 };
 
 // `selection` names a Triton kernel, and the problem's m plays no part. Gives

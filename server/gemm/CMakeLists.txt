@@ -1,5 +1,5 @@
 tileplan_library(gemm
-  SOURCES candidates.cc config.cc kernel.cc problem.cc subset.cc table.cc
+  SOURCES candidates.cc config.cc gain.cc kernel.cc problem.cc subset.cc table.cc
   PUBLIC tileplan_hardware)
 
 add_subdirectory(kernels)

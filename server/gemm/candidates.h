@@ -10,6 +10,9 @@
 
 namespace tileplan {
 
+// Of the set Pow2.
+inline constexpr int64_t kShortestTileSide = 16;
+
 // An ordered list of checked configs that is cheap to copy, hash and compare,
 // so that it can key a cache. Order matters: it settles exact ties.
 class CandidateSet {

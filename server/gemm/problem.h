@@ -93,6 +93,13 @@ inline bool HasGroupedIntegers(const GemmFormat& format) {
          Bits(format.b.type) < Bits(format.a.type);
 }
 
+// Both operands, and of one width.
+inline bool HasFloatsOf8Or16Bits(const GemmFormat& format) {
+  const int bits = Bits(format.a.type);
+  return (bits == 8 || bits == 16) && Bits(format.b.type) == bits &&
+         !IsInteger(format.a.type) && !IsInteger(format.b.type);
+}
+
 // Code past this check relies on positive sizes whose product fits in 64 bits.
 absl::Status CheckProblem(const Problem& problem);
 

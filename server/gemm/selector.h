@@ -22,6 +22,9 @@ namespace tileplan {
 
 enum class ModelName : uint8_t { kOrigami, kCalibrated };
 
+// Whose untuned default a gain is stated over.
+enum class Baseline : uint8_t { kVllm, kSglang };
+
 // What to choose among, and for which hardware.
 struct Selection {
   Device device;
@@ -31,6 +34,8 @@ struct Selection {
   std::optional<Kernel> kernel;
   std::optional<ModelName> model;  // Unset follows from the kernel.
   TritonVersion triton_version;
+  Baseline baseline = Baseline::kVllm;
+  int64_t least_m = 1;  // Origami scores fewer rows as this many.
 };
 
 enum class Resource : uint8_t {
@@ -77,6 +82,9 @@ struct Choice {
   double predicted_us = 0;
   double score = 0;  // Orders the choices, and is equal only in a true tie.
   std::optional<double> measured_us;  // If the user timed just this.
+  // The baseline's time over its own. Unset if the kernel has no default.
+  std::optional<double> predicted_speedup;
+  bool is_engine_default = false;
   std::optional<Schedule> schedule;
   std::optional<Explanation> explanation;
 };
@@ -90,11 +98,18 @@ struct Rejection {
 };
 
 struct Ranking {
+  // What to keep small when a few configs must serve many problems.
+  double CostOf(const Choice& choice) const {
+    return has_weighed_scores ? choice.score : choice.predicted_cycles;
+  }
+
   DataType instruction_type = DataType::kBf16;
   std::vector<Choice> choices;  // Best first, and never empty.
   std::vector<Rejection> rejections;
   Basis basis;
   std::optional<KernelConfig> engine_default;  // Only when explaining.
+  // Scores are times, weighed by evidence. Else they are places in the order.
+  bool has_weighed_scores = false;
 };
 
 struct RankOptions {

@@ -154,9 +154,11 @@ absl::StatusOr<std::vector<std::vector<double>>> SampleLosses(
     TILEPLAN_ASSIGN_OR_RETURN(const Ranking ranking,
                               selector.Rank(WithM(problem, m), all, budget));
     for (std::vector<double>& row : losses) row.push_back(kProhibitiveLoss);
+    const double least =
+        ranking.has_weighed_scores ? ranking.choices[0].score : best.cycles[m];
     for (const Choice& choice : ranking.choices) {
       losses[choice.candidate_index].back() =
-          PortableLog(choice.predicted_cycles / best.cycles[m]) * Real(width) /
+          PortableLog(ranking.CostOf(choice) / least) * Real(width) /
           Real(OctaveWidth(m));
     }
   }

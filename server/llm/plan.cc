@@ -63,7 +63,7 @@ absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
       plan.weights.push_back(std::move(weight));
     }
   }
-  Predictor predictor(cost_model, deployment.device, budget);
+  Predictor predictor(cost_model, deployment, budget);
   for (Gemm& gemm : GemmsOf(ranks, plan.weights)) {
     TILEPLAN_RETURN_IF_ERROR(
         AddGemm(std::move(gemm), options.token_counts, predictor, plan));

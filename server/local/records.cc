@@ -6,6 +6,7 @@
 #include "nlohmann/json.hpp"
 #include "server/base/error.h"
 #include "server/export/config_file.h"
+#include "server/export/file_names.h"
 
 namespace tileplan::local {
 namespace {
@@ -88,13 +89,24 @@ absl::Status Reconcile(const Folder& folder, bool force, Changes& changes) {
   Json& entries = record["files"];
   for (const std::string& path : changes.measured)
     entries[path] = {{"source", kMeasured}};
-  for (const std::string& path : changes.left_out) {
-    entries.erase(path);
-    if (own.contains(path) && exports::IsLaidOutAsOurs(own.at(path)) &&
-        OtherUsers(earlier, path, head).empty()) {
-      changes.removed.push_back(path);
-      earlier.erase(path);
+  const auto remove_own = [&](const std::string& path, bool only_prediction) {
+    if (!own.contains(path) ||
+        (only_prediction && !exports::IsLaidOutAsOurs(own.at(path))) ||
+        !earlier.contains(path) || !OtherUsers(earlier, path, head).empty())
+      return;
+    changes.removed.push_back(path);
+    earlier.erase(path);
+  };
+  for (const auto* dropped : {&changes.left_out, &changes.needless}) {
+    for (const std::string& path : *dropped) {
+      entries.erase(path);
+      remove_own(path, /*only_prediction=*/true);
     }
+  }
+  for (const exports::File& file : changes.files) {
+    if (file.kind == exports::FileKind::kExperts &&
+        std::ranges::count(changes.measured, file.path) == 0)
+      remove_own(exports::DownPath(file.path), /*only_prediction=*/false);
   }
   for (const exports::File& file : changes.files) {
     Json users = OtherUsers(earlier, file.path, head);

@@ -20,11 +20,13 @@ struct Changes {
   std::vector<std::string>
       measured;  // Those of them that are the engine's own.
   std::vector<std::string> left_out;  // Predictions that would hide one.
+  std::vector<std::string> needless;  // Those that would hold only the default.
   std::vector<std::string> removed;
 };
 
 // Adds the folder's other files to the record. An earlier prediction for this
-// model under a name that is now left out is to be removed. Without `force`, it
+// model under a name that is now left out or needless is to be removed, as is
+// a `_down` file whose partner is now a prediction. Without `force`, it
 // fails if another model's file would get other content.
 absl::Status Reconcile(const Folder& folder, bool force, Changes& changes);
 

@@ -1,7 +1,9 @@
 #include "server/local/write_export.h"
 
 #include <algorithm>
+#include <filesystem>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/base/error.h"
@@ -32,8 +34,14 @@ absl::Status UseMeasured(const ShippedFiles& shipped, Changes& changes) {
     if (measured) {
       downs.push_back({down, *std::move(measured)});
       changes.measured.push_back(down);
+      // It was tuned beside the default, and not beside a prediction.
+      if (std::ranges::count(changes.measured, file.path) == 0)
+        changes.needless.push_back(file.path);
     }
   }
+  std::erase_if(changes.files, [&](const File& file) {
+    return std::ranges::count(changes.needless, file.path) > 0;
+  });
   changes.files.insert(changes.files.end(), downs.begin(), downs.end());
   return absl::OkStatus();
 }
@@ -43,6 +51,20 @@ void LeaveOut(const std::vector<std::string>& shipped_paths, Changes& changes) {
   std::erase_if(changes.files, [&](const File& file) {
     return std::ranges::count(shipped_paths, file.path) > 0;
   });
+}
+
+// vLLM finds a `_down` file by itself, and would pair it with a prediction.
+std::vector<std::string> UnhidablePairs(
+    const llm::EngineRules& engine,
+    const std::vector<std::string>& shipped_paths) {
+  std::vector<std::string> paths;
+  for (const std::string& path : shipped_paths) {
+    const std::string down = exports::DownPath(path);
+    if (!engine.folder.hides_own_files &&
+        std::ranges::count(shipped_paths, down) > 0)
+      paths.insert(paths.end(), {path, down});
+  }
+  return paths;
 }
 
 // The measured files that the engine would miss, if it read the folder.
@@ -72,7 +94,14 @@ absl::StatusOr<WrittenExport> WriteExport(const llm::EngineRules& engine,
         "engine can use of its GPU. `tileplan layouts` lists those that do, "
         "and --force exports this one anyway");
   }
-  Changes changes;
+  if (std::error_code ignored;
+      !made.aiter_tuners.empty() &&
+      absl::StrContains(
+          std::filesystem::absolute(settings.folder, ignored).string(), ':'))
+    return CannotWrite(
+        settings.folder,
+        "aiter would read a path with a colon as two; choose another folder");
+  Changes changes = {.needless = made.default_paths};
   for (File& file : made.files) {
     (file.kind == FileKind::kRecord ? changes.record
                                     : changes.files.emplace_back()) =
@@ -84,9 +113,12 @@ absl::StatusOr<WrittenExport> WriteExport(const llm::EngineRules& engine,
   } else if (!settings.ignore_shipped) {
     LeaveOut(made.shipped_paths, changes);
   } else {
-    for (const std::string& path : made.shipped_paths)
-      written.warnings.push_back(absl::StrCat("This export hides ", engine.name,
-                                              "'s measured file ", path));
+    LeaveOut(UnhidablePairs(engine, made.shipped_paths), changes);
+    for (const std::string& path : made.shipped_paths) {
+      if (std::ranges::count(changes.left_out, path) == 0)
+        written.warnings.push_back(absl::StrCat(
+            "This export hides ", engine.name, "'s measured file ", path));
+    }
   }
 
   TILEPLAN_ASSIGN_OR_RETURN(Folder folder, Folder::Open(settings.folder));
@@ -106,7 +138,7 @@ absl::StatusOr<WrittenExport> WriteExport(const llm::EngineRules& engine,
         absl::StrCat("Left out ", path, ": ", engine.name,
                      " ships a measured file of that name"));
   for (const std::string& path : changes.removed)
-    written.warnings.push_back("Removed an earlier prediction that hid it: " +
+    written.warnings.push_back("Removed what an earlier export left as " +
                                path);
   if (std::ranges::count(written.files, FileKind::kExperts, &File::kind) == 0)
     return written;

@@ -31,8 +31,8 @@ struct WrittenExport {
   std::vector<std::string> warnings;
 };
 
-// Of `made`, it reads the files, `folder_variable`, `shipped_paths` and
-// `weights_fit`.
+// Of `made`, it reads the files, `folder_variable`, the two lists of paths,
+// `weights_fit`, and whether there are tuners.
 absl::StatusOr<WrittenExport> WriteExport(const llm::EngineRules& engine,
                                           exports::Export made,
                                           const ExportSettings& settings);

@@ -22,6 +22,8 @@ struct Call {
   // Pieces of the reply that the handler has encoded itself. They go before its
   // response, and Protobuf reads all as one message.
   std::vector<std::string> reply_pieces;
+  // Of the request, that the reply gives back. Its limit does not count them.
+  int64_t echoed_bytes = 0;
 };
 
 }  // namespace tileplan

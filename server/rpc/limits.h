@@ -43,7 +43,8 @@ inline constexpr LimitField kLimitFields[] = {
      "The size of a request"},
     {"max_model_request_bytes", &Limits::max_model_request_bytes, 1 << 10,
      1 << 28,
-     "The same, if it has a model's config; --max-request-bytes if that is "
+     "The same, if it has a model's config or aiter's tables; "
+     "--max-request-bytes if that is "
      "given"},
     {"max_reply_bytes", &Limits::max_reply_bytes, 1 << 14, 1 << 30,
      "The size that a reply could have"},

@@ -37,14 +37,16 @@ def by_command(server, folder, model, **options):
     )
 
 
-def by_python(server, folder, model, max_configs=None, **options):
+def by_python(server, folder, model, max_configs=None, device_name=(), **options):
     own = {
         key: options.pop(key) for key in ("force", "engine_dir", "ignore_shipped") if key in options
     }
     fields = {"tensor_parallel": 8, "device": "mi300x"} | options
     with tileplan.Client(server.address) as client:
         deployment = tileplan.Deployment(models.FOLDER / model, **fields)
-        export = client.export_configs(deployment, max_configs=max_configs)
+        export = client.export_configs(
+            deployment, max_configs=max_configs, device_names=device_name
+        )
     try:
         written = export.write(folder, **own)
     except tileplan.TileplanError as error:
@@ -254,3 +256,35 @@ def test_python_finds_its_own_interpreters_engine(server, out, tmp_path, monkeyp
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     assert by_python(server, out, "mixtral-8x7b")[0]
     assert (out / MIXTRAL).read_text() == "measured"
+
+
+def test_a_down_file_is_never_left_beside_a_prediction(export, out, tmp_path):
+    folder = "configs/triton_3_9_0/"
+    main, down = folder + MIXTRAL, folder + MIXTRAL.replace(".json", "_down.json")
+    install(tmp_path, {f"sglang/srt/{main}": "main", f"sglang/srt/{down}": "down"})
+    export("mixtral-8x7b", engine="sglang", engine_dir=tmp_path / "sglang")
+    assert {main, down} <= check_whole(out).keys()
+    export("mixtral-8x7b", engine="sglang", ignore_shipped=True)
+    assert {main, down} & check_whole(out).keys() == {main}
+    (tmp_path / "sglang/srt" / main).unlink()
+    export("mixtral-8x7b", engine="sglang", engine_dir=tmp_path / "sglang")
+    assert {main, down} & check_whole(out).keys() == {down}
+
+
+def test_a_pair_that_vllm_would_find_half_of_is_left_to_it(export, out):
+    _, said, _ = export("deepseek-v3", device="h200", ignore_shipped=True)
+    assert "Left out E=256,N=256,device_name=NVIDIA_H200," in said
+    assert not any(out.glob("E=256,N=256,device_name=NVIDIA_H200,*"))
+
+
+def test_an_earlier_prediction_goes_when_the_default_is_best(export, out):
+    assert export("mixtral-8x7b", device_name="GPU")[2]
+    _, said, sets_variable = export("mixtral-8x7b", device="mi210", device_name="GPU")
+    assert (check_whole(out), sets_variable) == ({}, False)
+    assert "Removed" in said
+
+
+def test_whoever_is_told_to_set_vllms_variable_is_told_of_lora(export):
+    for options, is_set in [({}, True), ({"device_name": "AMD_Instinct_MI300X"}, False)]:
+        _, said, sets_variable = export("mixtral-8x7b", **options)
+        assert ("LoRA" in said, sets_variable) == (is_set, is_set)

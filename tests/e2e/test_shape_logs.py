@@ -73,7 +73,7 @@ def test_aiters_lists_come_back_as_they_were_exported(select, tmp_path):
     run("tileplan", "export", models.FOLDER / "deepseek-v3", *options)
     for name, row in [
         ("untuned_fmoe.csv", ("64x256x7168", 1, "f8_fnuz", 128, 256)),
-        ("a8w8_blockscale_untuned_gemm.csv", ("64x2112x7168", 1, "f8", 128, 0)),
+        ("a8w8_blockscale_bpreshuffle_untuned_gemm.csv", ("64x2112x7168", 1, "f8", 128, 0)),
         ("bf16_untuned_gemm.csv", ("64x16160x7168", 1, "bf16", 0, 0)),
     ]:
         path = tmp_path / "aiter" / name

@@ -67,6 +67,7 @@ def test_latencies(server):
             "device": device(row["device"]),
             "cu_limit": int(row["cu_cap"]),
             "candidates": [candidate],
+            "cost_model": "COST_MODEL_ORIGAMI",
         }
         reply = server.call(
             "SelectKernels", selection=selection, problems=[problem(row)], explain=True
@@ -132,6 +133,7 @@ def test_rankings(server, explain):
         selection = {
             "device": device(row["device"]),
             "candidates": [candidate | shared for candidate in sets[row["set"]]],
+            "cost_model": "COST_MODEL_ORIGAMI",
         }
         ranking = server.call(
             "SelectKernels", selection=selection, problems=[problem(row)], top_k=5, explain=explain

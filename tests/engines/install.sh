@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 ENGINES=$PWD/build/engines
 
 for release in "$@"; do
-  [[ $release =~ ^(vllm|sglang)==[0-9][0-9a-z.]*$ ]] ||
+  [[ $release =~ ^(vllm|sglang|triton)==[0-9][0-9a-z.]*$ ]] ||
     { echo "install.sh: '$release' is not a release; write one as vllm==0.36.0" >&2; exit 2; }
 done
 

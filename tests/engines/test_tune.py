@@ -1,17 +1,23 @@
 """tileplan.tune from end to end, in Triton's interpreter."""
 
 import csv
+import functools
 import importlib.metadata
 import importlib.util
+import json
 import math
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import fake_gpu
+import models
 import on_gpu
 import pytest
+from harness import ROOT
 
+import tileplan
 from tileplan.tune.plan import Job, Plan, Shape
 from tileplan.tune.planning import make_plan
 
@@ -138,3 +144,58 @@ def test_our_kernel_compiles(arch):
     cases = [(SHAPES[index], CONFIG | {"BLOCK_SIZE_K": 64}) for index in (2, 4, 8)]
     built = fake_gpu.run("tileplan", arch, on_gpu.build, cases).value
     assert [each.refusal for each in built] == [None] * 3
+
+
+@pytest.mark.parametrize("kernels", ["tileplan", "vllm"])
+@pytest.mark.parametrize("triton", ["3.6.0", "3.9.0"])
+def test_the_prepared_steps_run_in_the_interpreter(server, tmp_path, triton, kernels):
+    older = ROOT / f"build/engines/releases/triton-{triton}"
+    prepare = [sys.executable, ROOT / "tests/gpu/prepare.py", "h100", tmp_path / "day"]
+    prepare += ["--triton-version", triton, "--rehearsal"]
+    if kernels == "vllm":
+        prepare += ["--vllm", Path(importlib.util.find_spec("vllm").origin).parent]
+    subprocess.run(prepare, env=os.environ | {"TILEPLAN_SERVER": server.address}, check=True)
+    variables = {"TRITON_INTERPRET": "1", "PYTHON": sys.executable, "PYTHONPATH": str(older)}
+    run = functools.partial(subprocess.check_output, env=os.environ | variables, text=True)
+    assert run([sys.executable, "-c", "import triton; print(triton.__version__)"]).strip() == triton
+    for step, name, flags in [
+        ("2", "experts", []),
+        ("3", "dense", []),
+        ("4", "sample", ["--time-limit-s=25"]),
+    ]:
+        printed = run([tmp_path / "day/run.sh", step, "--engine", kernels, *flags])
+        assert "speed-up over vLLM's default" in printed
+        assert ("The time limit left" in printed) == bool(flags)
+        with open(tmp_path / f"day/results/{name}.csv", newline="") as file:
+            assert {(row["variant"], row["flag"]) for row in csv.DictReader(file)} == {
+                (kernels, "interpreted")
+            }
+
+
+def test_the_check_fails_an_export_whose_config_does(server, tmp_path):
+    config = models.config("mixtral-8x7b") | {
+        "hidden_size": 128,
+        "intermediate_size": 64,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 2,
+    }
+    with tileplan.Client(server.address) as client:
+        export = client.export_configs(
+            tileplan.Deployment(config, device="mi300x"), device_names="GPU"
+        )
+    name, _ = export.write(tmp_path / "out").paths
+    (tmp_path / "out" / name).write_text(json.dumps({"1": CONFIG | {"BLOCK_SIZE_N": 48}}))
+    command = [
+        sys.executable,
+        "-m",
+        "tileplan.check",
+        "out",
+        "--tokens=3",
+        "--top-k=1",
+        "--engine=tileplan",
+    ]
+    command += ["--device=mi300x", "--server", server.address]
+    environment = fake_gpu.environment("tileplan", "gfx942", interpret=True)
+    ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (ran.returncode, "FAILS at m=3" in ran.stdout) == (1, True)
+    assert "the export does harm" in ran.stderr

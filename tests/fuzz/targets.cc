@@ -12,9 +12,12 @@
 #include "absl/strings/str_cat.h"
 #include "server/access/credential_files.h"
 #include "server/base/error.h"
+#include "server/export/aiter_table.h"
+#include "server/gemm/calibrated/built_in.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/fit/evaluate.h"
 #include "server/gemm/calibrated/fit/learn.h"
+#include "server/gemm/calibrated/fit/picks.h"
 #include "server/gemm/models/models.h"
 #include "server/hardware/device_json.h"
 #include "server/hardware/probe/kfd.h"
@@ -102,18 +105,31 @@ void CalibrationFile(const std::string& text) {
 
 // Whatever `tileplan calibrate` writes, a server reads.
 void MeasurementFile(const std::string& text) {
-  const auto measurements =
-      calibrated::ReadMeasurements(std::vector{Saved(text)});
+  const auto measurements = calibrated::ReadMeasurements(
+      std::vector{Saved(text)}, /*with_near_best=*/true);
   if (!measurements.ok()) return;
   calibrated::ParseCalibration(
       ToJson(Learn(*measurements, calibrated::Fitting::kNone)))
       .value();
   Evaluate(*measurements, {[](int) { return calibrated::BuiltIn(); }});
+  JudgePicks(*measurements, calibrated::BuiltIn(), calibrated::UsualPickRules())
+      .IgnoreError();
 }
 
 void ShapeLog(const std::string& text) {
   std::istringstream input(text);
   shapes::ReadShapeLog(input, [](const LineReader&) {}).IgnoreError();
+}
+
+void AiterTable(const std::string& text) {
+  const exports::InstalledFile files[] = {
+      {"a8w8_blockscale_tuned_gemm.csv", text}};
+  auto table = exports::AiterTable::Merge(exports::kPlainTable, files,
+                                          *FindProfile("mi300x"));
+  if (!table.ok()) return;
+  const exports::KernelPoll poll(table->tuned(), 1280, 4096,
+                                 /*is_preshuffled=*/true);
+  if (!poll.empty()) table->Add(16, 1280, 4096, poll.Choose(16));
 }
 
 void KfdTree(const std::string& text) {
@@ -137,6 +153,7 @@ void Run(const std::string& input) {
           {"measurements", MeasurementFile},
           {"model_config", ModelConfig},
           {"quantize_config", QuantizeConfig},
+          {"aiter_table", AiterTable},
           {"shape_log", ShapeLog},
           {"tokens", [](const std::string& text) {
              ReadTokens(Saved(text)).IgnoreError();

@@ -45,6 +45,10 @@ REQUESTS = {
     ],
 }
 FILES = {
+    "aiter_table": [
+        b"gfx,cu_num,M,N,K,libtype,kernelId,us,kernelName\n"
+        b"gfx942,304,1,64,128,ck,8,3.5,a8w8_blockscale_1x128x128_256x16x64x256_intrawave_v1\n"
+    ],
     "calibration": [(DATA / "calibration/format_1.json").read_bytes()],
     "device": [
         b'{"name": "half", "base_profile": "mi300x", "cu_count": 152, "xcd_count": "4"}',
@@ -56,7 +60,7 @@ FILES = {
     ],
     "measurements": [
         b"arch,family,dtype_a,m,n,k,experts,topk,block_m,block_n,block_k,num_warps,split_k,time_us,flag\n"
-        b'gfx942,triton,bf16,8,64,64,,,16,16,32,4,1,"2.5",\nsm90,triton_moe,fp8,8,64,64,8,2,16,32,64,4,1,3,\n'
+        b'gfx942,triton,bf16,8,64,64,,,16,16,32,4,1,"2.5",\nsm90,triton_moe,fp8,8,64,64,8,2,16,32,64,4,1,3,near_best\n'
     ],
     "model_config": CONFIGS,
     "quantize_config": [

@@ -1,9 +1,9 @@
 """Records what a GPU says of itself, and times its library GEMMs, a launch and a copy.
 
-    PYTHONPATH=tune.pyz python measure_device.py FOLDER
+    PYTHONPATH=tune.pyz python measure_device.py describe|time FOLDER
 
-It writes device.json and library.csv there, in under a minute. Times are taken as tileplan.tune
-takes them: from a graph, with cold weights.
+The first writes device.json there, and the second library.csv, in under a minute. Times are taken
+as tileplan.tune takes them: from a graph, with cold weights.
 """
 
 import csv
@@ -93,8 +93,13 @@ def cases():
     yield {"operation": "empty_kernel"}, [nothing[(1,)]] * 1000
 
 
-def main(folder):
-    (folder / "device.json").write_text(json.dumps(describe(), indent=1) + "\n")
+def write_description(folder):
+    facts = describe()
+    (folder / "device.json").write_text(json.dumps(facts, indent=1) + "\n")
+    print(json.dumps(facts["torch"], indent=1))
+
+
+def write_times(folder):
     timer = Timer("cuda")
     with open(folder / "library.csv", "w", buffering=1) as file:
         rows = csv.DictWriter(file, COLUMNS, lineterminator="\n")
@@ -106,4 +111,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    {"describe": write_description, "time": write_times}[sys.argv[1]](Path(sys.argv[2]))

@@ -21,6 +21,7 @@ GEMM = Problem(32, 1280, 8192)
 
 def test_every_rpc_has_a_method_that_reaches_every_field():
     in_arguments = {"selection", "format", "target_size", "target_multiple", "target_tile"}
+    in_arguments.add("aiter_tables")  # Read from the folder aiter_configs.
     for name, method in api()[1].items():
         function = getattr(Client, re.sub(r"(?<!^)([A-Z])", r"_\1", name).lower())
         fields = {field.name for field in method.input_type.fields} - in_arguments

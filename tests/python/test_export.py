@@ -180,7 +180,8 @@ def test_names_for_dense_weights(export, engine, block):
 )
 def test_spellings_of_the_device(export, fields, given, names):
     fields = fields | on_triton(fields.get("device"))
-    found = paths(export("mixtral-8x7b", given, **fields), "experts")
+    answer = export("mixtral-8x7b", given, **fields)
+    found = [*paths(answer, "experts"), *answer.default_paths]
     assert [re.search("device_name=(.*).json", path)[1] for path in found] == names.split()
 
 
@@ -402,7 +403,7 @@ def test_with_aiter_there_are_lists_and_no_configs(export):
 
 def test_aiters_lists_follow_the_types(export):
     lists = aiter_lists(export(compressed(8, type="float"), aiter=True, device="mi355x"))
-    assert lists["a8w8_untuned_gemm.csv"][:2] == [
+    assert lists["a8w8_bpreshuffle_untuned_gemm.csv"][:2] == [
         "M,N,K,q_dtype_w",
         "1,768,4096,torch.float8_e4m3fn",
     ]

@@ -1,6 +1,7 @@
 """With no server, the client offers only what the server would take."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from harness import Server
@@ -104,6 +105,13 @@ def test_it_offers_what_the_server_takes_and_no_more(server, no_server):
                 "strix-halo",
             ):
                 continue  # There it scores experts as a batch, and passes over some that launch.
+            arch = _launch_rules.PROFILES[getattr(device, "base_profile", device)][0]
+            if problem.m == 1 and not (
+                options["kernel"] and arch in _launch_rules._CALIBRATED_ARCHS
+            ):
+                # Only the times tell whether the server pads it, so both ways must do.
+                accepted &= taken(live, replace(problem, m=16), device=device, **options)[0]
+                accepted &= taken(live, problem, device=device, cost_model="origami", **options)[0]
             offered, _ = taken(no_server, problem, device=device, **options)
             assert offered == accepted, (device, problem, options)
             for_any_gpu, _ = taken(no_server, problem, **options)

@@ -102,18 +102,13 @@ def test_an_explanation_adds_up_and_names_the_limit(client, m, resource):
 
 
 def test_a_small_predicted_gain_does_not_unseat_the_engines_default(client):
-    options = {"device": "mi355x", "kernel": "triton_moe", "top_k": 40, "explain": True}
+    """No tuned winner votes on int8, so the formula decides."""
+    options = {"device": "mi355x", "kernel": "triton_moe", "top_k": 400}
     kept_though_slower = 0
     for m in range(1, 4096, 97):
-        (ranking,) = client.select_kernels([replace(EXPERTS, m=m)], **options)
-        wanted = ranking.engine_default
-        default = next(
-            each
-            for each in ranking.choices
-            if (each.config.tile, each.config.num_warps) == (wanted.tile, wanted.num_warps)
-        )
-        gain = default.predicted_us / min(each.predicted_us for each in ranking.choices)
-        assert (ranking.best == default) == (gain < 1.05)
+        (ranking,) = client.select_kernels([replace(EXPERTS, m=m, a_dtype="int8")], **options)
+        gain = max(each.predicted_speedup for each in ranking.choices)
+        assert ranking.best.is_engine_default == (gain < 1.05)
         kept_though_slower += 1 < gain < 1.05
     assert kept_though_slower > 0
 

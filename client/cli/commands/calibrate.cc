@@ -10,12 +10,16 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/render/output.h"
-#include "google/protobuf/struct.pb.h"
+#include "client/cli/render/print_marks.h"
 #include "server/base/error.h"
 #include "server/base/gzip.h"
+#include "server/export/export.h"
+#include "server/export/token_ranges.h"
+#include "server/gemm/calibrated/built_in.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/fit/evaluate.h"
 #include "server/gemm/calibrated/fit/learn.h"
+#include "server/gemm/kernels/triton/engine_default.h"
 #include "server/local/output.h"
 
 namespace tileplan::cli {
@@ -23,70 +27,13 @@ namespace {
 
 using calibrated::Calibration;
 using calibrated::Fitting;
-using calibrated::Marks;
 using calibrated::Report;
 
-constexpr std::pair<const char*, std::optional<double> Marks::*> kMarkNames[] =
-    {{"regret", &Marks::regret},
-     {"config_regret", &Marks::config_regret},
-     {"top_4_regret", &Marks::top_4_regret},
-     {"match", &Marks::match},
-     {"small_m_match", &Marks::small_m_match},
-     {"time_error", &Marks::time_error}};
-
-std::string Ratio(std::optional<double> value) {
-  return value ? absl::StrFormat("%.3f", *value) : "-";
-}
-
-std::string Percent(std::optional<double> value) {
-  return value ? absl::StrFormat("%.0f%%", 100 * *value) : "-";
-}
-
-void PrintReports(const std::vector<Report>& reports) {
-  for (const Report& report : reports) {
-    Table table =
-        report.is_winners
-            ? Table({"predictor", ">problems", ">match", ">at m <= 256",
-                     ">time error"})
-            : Table({"predictor", ">problems", ">regret", ">whole config",
-                     ">best of top 4", ">time error"});
-    for (const Marks& marks : report.marks) {
-      if (report.is_winners) {
-        table.AddRow({marks.predictor, absl::StrCat(marks.problems),
-                      Percent(marks.match), Percent(marks.small_m_match),
-                      Percent(marks.time_error)});
-      } else {
-        table.AddRow({marks.predictor, absl::StrCat(marks.problems),
-                      Ratio(marks.regret), Ratio(marks.config_regret),
-                      Ratio(marks.top_4_regret), Percent(marks.time_error)});
-      }
-    }
-    absl::PrintF("\n%s\n", absl::Utf8SafeCHexEscape(report.name));
-    table.Print("  ");
-  }
-}
-
-void PrintReportsAsJson(const std::vector<Report>& reports) {
-  google::protobuf::Struct json;
-  auto& rows = *(*json.mutable_fields())["results"].mutable_list_value();
-  for (const Report& report : reports) {
-    for (const Marks& marks : report.marks) {
-      auto& row = *rows.add_values()->mutable_struct_value()->mutable_fields();
-      row["data"].set_string_value(absl::Utf8SafeCHexEscape(report.name));
-      row["predictor"].set_string_value(marks.predictor);
-      row["problems"].set_number_value(static_cast<double>(marks.problems));
-      for (const auto& [name, member] : kMarkNames) {
-        if (marks.*member) row[name].set_number_value(*(marks.*member));
-      }
-    }
-  }
-  PrintJson(json);
-}
-
 absl::StatusOr<calibrated::Measurements> Read(
-    const std::vector<std::string>& paths) {
-  TILEPLAN_ASSIGN_OR_RETURN(calibrated::Measurements measurements,
-                            calibrated::ReadMeasurements(paths));
+    const std::vector<std::string>& paths, bool with_near_best = false) {
+  TILEPLAN_ASSIGN_OR_RETURN(
+      calibrated::Measurements measurements,
+      calibrated::ReadMeasurements(paths, with_near_best));
   for (const std::string& note : measurements.notes)
     absl::FPrintF(stderr, "tileplan: %s\n", note);
   return measurements;
@@ -162,6 +109,29 @@ absl::StatusOr<std::string> LearnAndWrite(
                          learnt.timed.size(), learnt.constants.size());
 }
 
+absl::StatusOr<std::vector<KernelConfig>> FilePicks(
+    CostModel& model, const Selection& selection, const Problem& weight,
+    std::span<const int64_t> token_counts) {
+  WorkBudget budget(INT64_MAX);
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const std::optional<exports::TokenRanges> file,
+      exports::PlanTokenRanges(model, selection, weight,
+                               exports::ExportOptions().max_configs, budget));
+  std::vector<KernelConfig> picks;
+  for (const int64_t m : token_counts) {
+    Problem problem = weight;
+    problem.shape.m = m;
+    picks.push_back(
+        file && !file->is_needless
+            ? std::ranges::lower_bound(file->ranges,
+                                       std::min(m, exports::kLastTokenCount),
+                                       {}, &exports::TokenRange::max_m)
+                  ->config
+            : *kernels::EngineDefault(kernels::Target(selection), problem));
+  }
+  return picks;
+}
+
 // Each sweep's marks as they would be served, before and after.
 std::vector<Report> Compare(const calibrated::Measurements& measurements,
                             Fitting fitting) {
@@ -183,22 +153,31 @@ std::vector<Report> Compare(const calibrated::Measurements& measurements,
 
 absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags) {
   TILEPLAN_ASSIGN_OR_RETURN(const calibrated::Measurements measurements,
-                            Read(flags.paths));
+                            Read(flags.paths, /*with_near_best=*/true));
+  TILEPLAN_ASSIGN_OR_RETURN(Calibration given, BuiltInWith(common.calibration));
+  std::vector<calibrated::PickRule> rules = calibrated::UsualPickRules();
+  const int64_t max_configs = exports::ExportOptions().max_configs;
+  rules.push_back(
+      {absl::StrCat("file of ", max_configs, " configs"), FilePicks});
+  if (flags.tables) rules.push_back(calibrated::TableRule(max_configs));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto pick_reports,
+                            JudgePicks(measurements, given, rules));
   calibrated::Examination examination;
   if (flags.cross_validate) {
     examination = {LearnByFold(measurements, Fitting::kFromScratch),
                    calibrated::kFoldCount};
   } else {
-    TILEPLAN_ASSIGN_OR_RETURN(Calibration given,
-                              BuiltInWith(common.calibration));
     examination = {
         [given = std::move(given)](int) mutable { return std::move(given); }};
   }
   const std::vector<Report> reports = Evaluate(measurements, examination);
   if (common.json) {
-    PrintReportsAsJson(reports);
+    PrintReportsAsJson(reports, pick_reports);
     return absl::OkStatus();
   }
+  if (!pick_reports.empty()) PrintPickReports(pick_reports);
+  if (reports.empty()) return absl::OkStatus();
+  if (!pick_reports.empty()) absl::PrintF("\n");
   absl::PrintF(
       "Regret is the picked time over the best. Match is agreement with a "
       "tuner.\n%s\n",

@@ -83,6 +83,7 @@ struct ShardFlags {
 struct LearnFlags {
   std::vector<std::string> paths;
   bool cross_validate = false;
+  bool tables = false;
   std::string output = "calibration.json";
   bool force = false;
   bool refit = false;

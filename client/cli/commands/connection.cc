@@ -39,17 +39,26 @@ absl::Status LoadCalibration(CommonFlags& common) {
   return absl::OkStatus();
 }
 
+namespace {
+
+std::shared_ptr<grpc::Channel> ChannelTo(grpc::Server& server) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);  // The server's limit is the one.
+  return server.InProcessChannel(arguments);
+}
+
+}  // namespace
+
 // A person or a script wants to hear at once that the server is down.
 Connection::Connection(const CommonFlags& flags)
     : local_(flags.server.empty() ? std::make_unique<LocalServer>(flags)
                                   : nullptr),
-      client_(
-          {.address = flags.server,
-           .channel = local_ ? local_->server->InProcessChannel({}) : nullptr,
-           .timeout = absl::Seconds(flags.timeout_s),
-           .retry_time = absl::ZeroDuration(),
-           .degrade = false,
-           .access = flags.access}) {}
+      client_({.address = flags.server,
+               .channel = local_ ? ChannelTo(*local_->server) : nullptr,
+               .timeout = absl::Seconds(flags.timeout_s),
+               .retry_time = absl::ZeroDuration(),
+               .degrade = false,
+               .access = flags.access}) {}
 
 Connection::~Connection() = default;
 

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -17,6 +18,7 @@
 #include "client/cli/render/output.h"
 #include "server/base/error.h"
 #include "server/export/file_names.h"
+#include "server/local/aiter_configs.h"
 #include "server/local/installed.h"
 #include "server/local/shipped.h"
 #include "server/local/write_export.h"
@@ -53,11 +55,54 @@ exports::Export FromProto(const v1::ExportConfigsResponse& response) {
   exports::Export made = {.folder_variable = response.folder_variable(),
                           .shipped_paths = {response.shipped_paths().begin(),
                                             response.shipped_paths().end()}};
-  for (const auto& file : response.files())
+  made.default_paths.assign(response.default_paths().begin(),
+                            response.default_paths().end());
+  made.aiter_tuners.resize(response.aiter_tuners_size());
+  for (const auto& file : response.files()) {
     made.files.push_back(
         {file.path(), file.content(), EnumFromProto<kFileKinds>(file.kind())});
+    for (const v1::Gain& gain : file.gains())
+      made.files.back().gains.push_back({gain.first_m(), gain.last_m(),
+                                         gain.predicted_speedup(),
+                                         gain.is_engine_default()});
+  }
   if (response.has_weights_fit()) made.weights_fit = response.weights_fit();
   return made;
+}
+
+absl::Status AddAiterTables(const std::string& folder,
+                            v1::ExportConfigsRequest& request) {
+  TILEPLAN_ASSIGN_OR_RETURN(std::vector<local::AiterConfig> files,
+                            local::ReadAiterConfigs(folder));
+  for (auto& [name, content] : files) {
+    v1::InstalledTable& table = *request.add_aiter_tables();
+    table.set_name(name);
+    table.set_content(std::move(content));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::ExportConfigsResponse> AskForExport(
+    const CommonFlags& common, const ExportFlags& flags,
+    v1::ExportConfigsRequest& request) {
+  Connection connection(common);
+  if (!flags.aiter_configs.empty()) {
+    request.mutable_deployment()->set_aiter(true);
+    TILEPLAN_RETURN_IF_ERROR(AddAiterTables(flags.aiter_configs, request));
+    return connection->ExportConfigs(request);
+  }
+  // Only the answer shows whether the engine reads those tables.
+  TILEPLAN_ASSIGN_OR_RETURN(auto response, connection->ExportConfigs(request));
+  const bool reads_them = std::ranges::any_of(
+      response.aiter_tuners(), [](const v1::AiterTuner& tuner) {
+        return absl::StrContains(tuner.variable(), "BLOCKSCALE");
+      });
+  const auto package = reads_them && !flags.ignore_shipped
+                           ? local::FindEngine("aiter")
+                           : std::nullopt;
+  if (!package) return response;
+  TILEPLAN_RETURN_IF_ERROR(AddAiterTables(*package + "/configs", request));
+  return connection->ExportConfigs(request);
 }
 
 void PrintFileCounts(const std::filesystem::path& folder,
@@ -66,6 +111,7 @@ void PrintFileCounts(const std::filesystem::path& folder,
   for (const auto& [kind, noun, purpose] :
        {std::tuple(FileKind::kExperts, "file", "of configs for the experts"),
         {FileKind::kDense, "file", "of configs for dense block FP8"},
+        {FileKind::kAiterTable, "table", "of aiter's, with its gaps filled"},
         {FileKind::kAiterList, "list", "of shapes for aiter's tuners"},
         {FileKind::kRecord, "record",
          "of how they were made: configs are predicted, and not measured"}}) {
@@ -83,23 +129,40 @@ void PrintSteps(const Subject& subject, const std::filesystem::path& folder,
         local::DenseCopyCommand(ShellWord(folder / exports::kDenseFolder),
                                 response.dense_folder_command()));
   }
-  if (!response.aiter_tuners().empty())
-    absl::PrintF("\nOn the GPU, in aiter's source folder, run:\n");
-  for (const v1::AiterTuner& tuner : response.aiter_tuners()) {
-    absl::PrintF("  python3 %s -i %s -o %s\n", ShellWord(tuner.script()),
-                 ShellWord(folder / tuner.list_path()),
-                 ShellWord(folder / tuner.result_path()));
-  }
   absl::PrintF("\nStart the engine with:\n");
   if (!response.folder_variable().empty())
     absl::PrintF("  export %s=%s\n", response.folder_variable(),
                  ShellWord(folder));
-  for (const v1::AiterTuner& tuner : response.aiter_tuners()) {
-    absl::PrintF("  export %s=%s\n", tuner.variable(),
-                 ShellWord(folder / tuner.result_path()));
-  }
   for (const std::string& line : CommandLines(subject, response.launch()))
     absl::PrintF("  %s\n", line);
+}
+
+void PrintTuners(const std::filesystem::path& folder,
+                 const v1::ExportConfigsResponse& response) {
+  if (response.aiter_tuners().empty()) return;
+  absl::PrintF(
+      "\nTo tune on the GPU, run these in aiter's source folder. A table's "
+      "variable hides every row that\n"
+      "aiter ships, so each result starts as a copy of those, as aiter merges "
+      "them in /tmp/aiter_configs.\n");
+  for (const v1::AiterTuner& tuner : response.aiter_tuners()) {
+    const std::string result = ShellWord(folder / tuner.result_path());
+    absl::PrintF("  ");
+    if (!tuner.installed_table_command().empty())
+      absl::PrintF("cp -n \"$(%s)\" %s\n  ", tuner.installed_table_command(),
+                   result);
+    absl::PrintF("python3 %s -i %s -o %s", ShellWord(tuner.script()),
+                 ShellWord(folder / tuner.list_path()), result);
+    for (const std::string& flag : tuner.flags())
+      absl::PrintF(" %s", ShellWord(flag));
+    absl::PrintF("\n");
+  }
+  absl::PrintF(
+      "Only then set these, and start the engine with AITER_REBUILD=1 the "
+      "first time:\n");
+  for (const v1::AiterTuner& tuner : response.aiter_tuners())
+    absl::PrintF("  export %s=%s\n", tuner.variable(),
+                 ShellWord(folder / tuner.result_path()));
 }
 
 void PrintOmissions(const v1::ExportConfigsResponse& response) {
@@ -128,12 +191,26 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
   TILEPLAN_ASSIGN_OR_RETURN(const local::ExportSettings settings,
                             SettingsOf(flags, subject.engine));
   TILEPLAN_ASSIGN_OR_RETURN(auto response,
-                            Connection(common)->ExportConfigs(request));
+                            AskForExport(common, flags, request));
   TILEPLAN_ASSIGN_OR_RETURN(
       local::WrittenExport written,
       local::WriteExport(subject.engine, FromProto(response), settings));
   auto& [files, folder_variable, warnings] = written;
+  // What a variable displaces is no news if it is not to be set.
+  for (const std::string& warning : response.warnings()) {
+    if (folder_variable == response.folder_variable() ||
+        !warning.starts_with(response.folder_variable()))
+      warnings.push_back(warning);
+  }
   response.set_folder_variable(folder_variable);
+  std::error_code ignored;
+  const std::filesystem::path folder =
+      std::filesystem::absolute(flags.output, ignored).lexically_normal();
+  for (std::string& setting :
+       *response.mutable_launch()->mutable_environment()) {
+    if (setting.starts_with("AITER_CONFIG_"))
+      setting.insert(setting.find('=') + 1, folder / "");
+  }
   if (std::ranges::count(files, FileKind::kDense, &exports::File::kind) == 0)
     response.clear_dense_folder_command();
   if (common.json) {
@@ -142,16 +219,14 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
       ToProto(file, *response.add_files());
     PrintJson(response);
   } else {
-    std::error_code ignored;
-    const std::filesystem::path folder =
-        std::filesystem::absolute(flags.output, ignored).lexically_normal();
     PrintFileCounts(folder, files);
+    if (!response.notes().empty())
+      absl::PrintF("\n%s\n", absl::StrJoin(response.notes(), "\n"));
     PrintSteps(subject, folder, response);
+    PrintTuners(folder, response);
     PrintOmissions(response);
   }
   std::fflush(stdout);
-  warnings.insert(warnings.end(), response.warnings().begin(),
-                  response.warnings().end());
   for (const std::string& warning : warnings)
     absl::FPrintF(stderr, "Warning: %s\n", warning);
   return absl::OkStatus();

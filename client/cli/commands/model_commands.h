@@ -79,6 +79,7 @@ struct ExportFlags {
   std::string triton_version;
   int32_t max_configs = 0;
   std::string engine_dir;
+  std::string aiter_configs;
   bool ignore_shipped = false;
   bool force = false;
 };

@@ -84,8 +84,12 @@ bool NamesHeadNode(const std::string& flag) {
 std::string NodeCommand(
     const Subject& subject, const v1::Launch& launch,
     const google::protobuf::RepeatedPtrField<std::string>& flags) {
-  std::vector<std::string> words(launch.environment().begin(),
-                                 launch.environment().end());
+  std::vector<std::string> words;
+  for (const std::string& setting : launch.environment()) {
+    const size_t value_start = setting.find('=') + 1;
+    words.push_back(setting.substr(0, value_start) +
+                    ShellWord(setting.substr(value_start)));
+  }
   words.emplace_back(subject.engine.launch.command);
   // An engine takes a model's folder or name, and never its config alone.
   words.push_back(subject.model.ends_with(".json") ? "MODEL"

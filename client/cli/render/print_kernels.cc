@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/cli/render/output.h"
+#include "server/gemm/gain.h"
 
 namespace tileplan::cli {
 namespace {
@@ -41,23 +42,37 @@ void PrintKnobs(const std::string& heading,
                 const std::vector<ShapeAnswer>& answers) {
   std::vector<std::string> headings = {heading,   "tile",   ">warps",
                                        ">stages", ">group", ">predicted us"};
-  if (answers[0].ranking->evidence() == v1::EVIDENCE_USER_TIMINGS)
-    headings.emplace_back(">measured us");
+  const bool is_timed =
+      answers[0].ranking->evidence() == v1::EVIDENCE_USER_TIMINGS;
+  const bool has_default =
+      answers[0].ranking->choices(0).has_predicted_speedup();
+  if (is_timed) headings.emplace_back(">measured us");
+  if (has_default) headings.emplace_back("against vLLM's untuned config");
   Table table(headings);
   for (const auto& [shape, ranking] : answers) {
     for (int i = 0; i < ranking->choices_size(); ++i) {
       const v1::Choice& choice = ranking->choices(i);
       const v1::KernelConfig& config = choice.config();
-      table.AddRow({i == 0 ? shape : "", Sides(config.tile()),
-                    OrDash(config.num_warps()), OrDash(config.num_stages()),
-                    OrDash(config.group_size_m()),
-                    absl::StrFormat("%.1f", choice.predicted_us()),
-                    choice.has_measured_us()
-                        ? absl::StrFormat("%.1f", choice.measured_us())
-                        : "-"});
+      std::vector<std::string> row = {
+          i == 0 ? shape : "",
+          Sides(config.tile()),
+          OrDash(config.num_warps()),
+          OrDash(config.num_stages()),
+          OrDash(config.group_size_m()),
+          absl::StrFormat("%.1f", choice.predicted_us())};
+      if (is_timed)
+        row.push_back(choice.has_measured_us()
+                          ? absl::StrFormat("%.1f", choice.measured_us())
+                          : "-");
+      row.push_back(choice.has_predicted_speedup()
+                        ? DescribeGain(choice.predicted_speedup(),
+                                       choice.is_engine_default())
+                        : "-");
+      table.AddRow(std::move(row));
     }
   }
   table.Print();
+  if (has_default) absl::PrintF("%s\n", kGainCaveat);
 }
 
 // `answer` is a Ranking or a table.

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/render/memory_text.h"
 #include "client/cli/render/output.h"
+#include "server/gemm/gain.h"
 
 namespace tileplan::cli {
 namespace {
@@ -74,6 +76,52 @@ void PrintMemory(const v1::ModelMemory& memory) {
   absl::PrintF("%s\n", LimitsSentence(memory));
 }
 
+// Over all the GEMMs of one kind that take a config: their total time with the
+// default, over that with the picks.
+std::vector<Gain> GainsOf(const v1::PlanModelResponse& plan,
+                          const std::vector<int64_t>& counts, bool of_experts) {
+  struct Total {
+    double default_us = 0;
+    double picked_us = 0;
+    bool is_default = true;
+  };
+  std::map<int64_t, Total> totals;
+  for (const v1::ModelGemm& gemm : plan.gemms()) {
+    if ((gemm.problem().expert_count() > 0) != of_experts) continue;
+    for (const v1::GemmPick& pick : gemm.picks()) {
+      if (!pick.has_predicted_speedup() ||
+          std::ranges::count(counts, pick.token_count()) == 0)
+        continue;
+      Total& total = totals[pick.token_count()];
+      const double time_us =
+          pick.predicted_us() * static_cast<double>(gemm.layer_count());
+      total.default_us += time_us * pick.predicted_speedup();
+      total.picked_us += time_us;
+      total.is_default &= pick.is_engine_default();
+    }
+  }
+  std::vector<Gain> gains;
+  gains.reserve(totals.size());
+  for (const auto& [m, total] : totals)
+    gains.push_back(
+        {m, m, total.default_us / total.picked_us, total.is_default});
+  return gains;
+}
+
+void PrintGains(const v1::PlanModelResponse& plan,
+                const std::vector<int64_t>& counts) {
+  std::string lines;
+  for (const bool of_experts : {true, false}) {
+    if (const std::vector<Gain> gains = GainsOf(plan, counts, of_experts);
+        !gains.empty())
+      absl::StrAppend(&lines,
+                      of_experts ? "Configs for the experts: "
+                                 : "Dense configs, by their total time: ",
+                      DescribeGains(gains), ".\n");
+  }
+  if (!lines.empty()) absl::PrintF("\n%s%s\n", lines, kGainCaveat);
+}
+
 void PrintGemms(const Subject& subject, const v1::PlanModelRequest& request,
                 const v1::PlanModelResponse& plan) {
   std::vector<int64_t> counts(request.token_counts().begin(),
@@ -106,6 +154,7 @@ void PrintGemms(const Subject& subject, const v1::PlanModelRequest& request,
       "layer:\n",
       subject.rank);
   Print(cells);
+  PrintGains(plan, counts);
 }
 
 void PrintPicks(const v1::ModelGemm& gemm) {
@@ -117,17 +166,20 @@ void PrintPicks(const v1::ModelGemm& gemm) {
                                                   : "",
                gemm.config_note(), gemm.time_basis());
   if (!gemm.takes_config()) return;
-  Table table(
-      {">tokens", "tile", ">warps", ">stages", ">group", ">predicted us"});
+  Table table({">tokens", "tile", ">warps", ">stages", ">group",
+               ">predicted us", "against the untuned config"});
   for (const v1::GemmPick& pick : gemm.picks()) {
     const v1::KernelConfig& config = pick.config();
-    table.AddRow({absl::StrCat(pick.token_count()),
-                  absl::StrCat(config.tile().m(), "x", config.tile().n(), "x",
-                               config.tile().k()),
-                  absl::StrCat(config.num_warps()),
-                  absl::StrCat(config.num_stages()),
-                  absl::StrCat(config.group_size_m()),
-                  absl::StrFormat("%.1f", pick.predicted_us())});
+    table.AddRow(
+        {absl::StrCat(pick.token_count()),
+         absl::StrCat(config.tile().m(), "x", config.tile().n(), "x",
+                      config.tile().k()),
+         absl::StrCat(config.num_warps()), absl::StrCat(config.num_stages()),
+         absl::StrCat(config.group_size_m()),
+         absl::StrFormat("%.1f", pick.predicted_us()),
+         pick.has_predicted_speedup()
+             ? DescribeGain(pick.predicted_speedup(), pick.is_engine_default())
+             : "-"});
   }
   table.Print("  ");
 }

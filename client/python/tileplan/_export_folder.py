@@ -23,6 +23,11 @@ def is_laid_out_as_ours(content: bytes) -> bool:
     return b'\n  "1": {"BLOCK_SIZE_M"' in content
 
 
+def down_name(name: str) -> str:
+    """The second GEMM of experts may have a file of its own, beside the first's."""
+    return name.removesuffix(".json") + "_down.json"
+
+
 @dataclass
 class Changes:
     """What one export means to do to a folder."""
@@ -31,6 +36,8 @@ class Changes:
     files: dict[str, bytes]
     measured: list[str] = field(default_factory=list)  # Files that are the engine's own.
     left_out: list[str] = field(default_factory=list)  # Predictions that would hide one.
+    needless: list[str] = field(default_factory=list)  # Those that would hold only the default.
+    predicted: list[str] = field(default_factory=list)  # Of the experts' files.
     removed: list[str] = field(default_factory=list)
 
 
@@ -129,10 +136,12 @@ class Folder:
         record = json.loads(changes.record)
         head, entries, earlier = _head_of(record), record["files"], self._earlier_entries()
         entries |= {name: {"source": _MEASURED} for name in changes.measured}
-        for name in changes.left_out:
+        stale = [*changes.left_out, *changes.needless]
+        for name in stale:
             entries.pop(name, None)
-            is_prediction = is_laid_out_as_ours(self.own_files.get(name, b""))
-            if is_prediction and not _other_users(earlier[name], head):
+        stale = [name for name in stale if is_laid_out_as_ours(self.own_files.get(name, b""))]
+        for name in [*stale, *map(down_name, changes.predicted)]:
+            if name in self.own_files and name in earlier and not _other_users(earlier[name], head):
                 changes.removed.append(name)
                 del earlier[name]
         for name, content in changes.files.items():

@@ -6,12 +6,11 @@ tests/e2e/test_export_folders.py holds the two equal.
 import contextlib
 import importlib.util
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tileplan._drafts import locked
-from tileplan._export_folder import RECORD, Changes, Folder, is_laid_out_as_ours
+from tileplan._export_folder import RECORD, Changes, Folder, down_name, is_laid_out_as_ours
 
 if TYPE_CHECKING:
     from tileplan.exports import ConfigExport
@@ -70,23 +69,32 @@ def write(
 ) -> tuple[Changes, str, list[str]]:
     """Also returns the variable that may be set to the folder, and warnings."""
     files = {file.path: file.content for file in export.files}
-    changes = Changes(files.pop(RECORD), files)
+    changes = Changes(files.pop(RECORD), files, needless=list(export.default_paths))
     package = json.loads(changes.record)["engine"]
     engine = _ENGINE_NAMES[package]
     experts = [file.path for file in export.files if file.kind == "experts"]
     warnings = []
     if ignore_shipped:
-        warnings += [
-            f"This export hides {engine}'s measured file {each}" for each in export.shipped_paths
-        ]
+        # vLLM finds a `_down` file by itself, and would pair it with a prediction.
+        for name in export.shipped_paths:
+            if package == "vllm" and down_name(name) in export.shipped_paths:
+                changes.left_out += [name, down_name(name)]
+        hidden = [name for name in export.shipped_paths if name not in changes.left_out]
+        warnings += [f"This export hides {engine}'s measured file {name}" for name in hidden]
     elif shipped := _Shipped(engine_dir, package) if engine_dir else _find_shipped(package):
-        for name in [*files, *(re.sub(r"\.json$", "_down.json", each) for each in experts)]:
-            if (content := shipped.measured_as(name)) is not None:
-                files[name] = content
-                changes.measured.append(name)
+        for name in list(files):
+            for each in [name, down_name(name)] if name in experts else [name]:
+                if (content := shipped.measured_as(each)) is not None:
+                    files[each] = content
+                    changes.measured.append(each)
+            # It was tuned beside the default, and not beside a prediction.
+            if down_name(name) in changes.measured and name not in changes.measured:
+                changes.needless.append(name)
     else:
         changes.left_out = list(export.shipped_paths)
-        changes.files = {name: each for name, each in files.items() if name not in changes.left_out}
+    dropped = {*changes.left_out, *changes.needless}
+    changes.files = {name: each for name, each in files.items() if name not in dropped}
+    changes.predicted = [name for name in experts if name not in {*dropped, *changes.measured}]
 
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
@@ -97,8 +105,8 @@ def write(
     warnings += [
         f"Left out {name}: {engine} ships a measured file of that name" for name in changes.left_out
     ]
-    warnings += [f"Removed an earlier prediction that hid it: {name}" for name in changes.removed]
-    if not changes.files.keys() & experts:
+    warnings += [f"Removed what an earlier export left as {name}" for name in changes.removed]
+    if not changes.files.keys() & {*experts, *map(down_name, experts)}:
         return changes, "", warnings
     if hidden := [name for name in changes.left_out if _is_hidden(name, ledgered, package)]:
         warnings.append(

@@ -18,6 +18,7 @@ from tileplan.errors import INVALID_ARGUMENT, InvalidArgumentError, ItemError, a
 from tileplan.kernels import Choice, Ranking, Rankings
 from tileplan.table import GroupRange, KernelTable, Range
 
+_LEAST_SCORED_M = 16
 _USUAL_TILE = (128, 128, 64)
 # What these three take, every profile does, given that it has the types.
 _ANY_GPU = [PROFILES[name] for name in ("mi300x", "mi355x", "h100")]
@@ -101,6 +102,8 @@ class _Chooser:
         self._check(problem, path)
         a_dtype = type_name(f"{path}.a_dtype", problem.a_dtype)
         b_dtype = type_name(f"{path}.b_dtype", problem.b_dtype or a_dtype)
+        if min(ms) < _LEAST_SCORED_M and not self._asks_for_origami:
+            ms = [_LEAST_SCORED_M, *ms]  # The server may pad the rows.
         refusals: dict[int, str] = {}
         for gpu in self._gpus:
             launch = Launch(gpu, self._kernel, self._triton_version, a_dtype, b_dtype)

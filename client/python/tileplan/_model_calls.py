@@ -1,8 +1,11 @@
 """The Client's methods for ModelService. A layout is never guessed, so none of them degrades."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, cast
 
+from tileplan._aiter_configs import installed_folder, read_tables
 from tileplan._kernel_calls import DeviceRef, device_or_default
 from tileplan._model_files import model_files
 from tileplan._planner import Planner
@@ -80,16 +83,29 @@ class ModelCalls:
         device_names: str | Iterable[str] = (),
         triton_version: str | None = None,
         max_configs: int | None = None,
+        aiter_configs: str | os.PathLike[str] | None = None,
         expected_fingerprint: str | None = None,
     ) -> ConfigExport:
-        """The files that the engine reads its configs from. The result's `write` stores them."""
-        request = {
+        """The files that the engine reads its configs from. The result's `write` stores them.
+
+        `aiter_configs` is aiter's configs folder, and turns aiter on. By default, if the engine
+        would read aiter's tables, they are this interpreter's.
+        """
+        request: dict[str, Any] = {
             "deployment": self._deployment(deployment),
-            "device_names": [device_names] if isinstance(device_names, str) else device_names,
+            "device_names": [device_names] if isinstance(device_names, str) else list(device_names),
             "triton_version": triton_version,
             "max_configs": at_least_one("max_configs", max_configs),
             "expected_fingerprint": expected_fingerprint,
         }
+        if aiter_configs is None:
+            export = cast(ConfigExport, self._planner.plan("ExportConfigs", request))
+            reads_tables = any("BLOCKSCALE" in each.variable for each in export.aiter_tuners)
+            if not (reads_tables and (aiter_configs := installed_folder())):
+                return export
+        else:
+            request["deployment"]["aiter"] = True
+        request["aiter_tables"] = read_tables(Path(aiter_configs))
         return cast(ConfigExport, self._planner.plan("ExportConfigs", request))
 
     def _deployment(self, deployment: Deployment) -> dict[str, Any]:

@@ -12,12 +12,21 @@ from tileplan.models import Launch
 
 
 @dataclass(frozen=True, slots=True)
+class Gain:
+    first_m: int
+    last_m: int
+    predicted_speedup: float
+    is_engine_default: bool
+
+
+@dataclass(frozen=True, slots=True)
 class File:
-    """`kind` is "experts", "dense", "aiter_list" or "record"."""
+    """`kind` is "experts", "dense", "aiter_table", "aiter_list" or "record"."""
 
     path: str
     content: bytes
     kind: str
+    gains: tuple[Gain, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +35,8 @@ class AiterTuner:
     list_path: str
     result_path: str
     variable: str
+    flags: tuple[str, ...] = ()
+    installed_table_command: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +47,15 @@ class OmittedGemm:
 
 @dataclass(frozen=True, slots=True)
 class WrittenExport:
-    """Set `folder_variable` to the folder, unless it is empty: that would do harm, or nothing."""
+    """Set `folder_variable` to the folder, unless it is empty: that would do harm, or nothing.
+
+    `environment` is the launch's, with the full paths of aiter's tables.
+    """
 
     paths: tuple[str, ...]
     folder_variable: str
     warnings: tuple[str, ...]
+    environment: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +71,8 @@ class ConfigExport:
     fingerprint: str
     shipped_paths: tuple[str, ...] = ()
     weights_fit: bool | None = None
+    default_paths: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def write(
         self,
@@ -76,11 +93,24 @@ class ConfigExport:
                 "this layout does not fit: a rank's weights alone are more than the engine can use "
                 "of its GPU. force=True exports it anyway"
             )
+        root = os.path.abspath(folder)
+        if self.aiter_tuners and ":" in root:
+            raise PreconditionError(
+                f"cannot write {folder}: aiter would read a path with a colon as two; "
+                "choose another folder"
+            )
         package = None if engine_dir is None else Path(engine_dir)
         try:
-            changes, variable, notes = _export_writer.write(
+            changes, variable, warnings = _export_writer.write(
                 self, Path(folder), force, package, ignore_shipped
             )
         except OSError as error:
             raise PreconditionError(str(error)) from error
-        return WrittenExport((*changes.files, RECORD), variable, (*notes, *self.warnings))
+        # What a variable displaces is no news if it is not to be set.
+        withheld = () if variable == self.folder_variable else (self.folder_variable,)
+        warnings += [each for each in self.warnings if not each.startswith(withheld)]
+        environment = tuple(
+            each.replace("=", f"={root}/", 1) if each.startswith("AITER_CONFIG_") else each
+            for each in self.launch.environment
+        )
+        return WrittenExport((*changes.files, RECORD), variable, tuple(warnings), environment)

@@ -111,6 +111,8 @@ class Choice:
     schedule: Schedule | None = None
     explanation: Explanation | None = None
     measured_us: float | None = None
+    predicted_speedup: float | None = None
+    is_engine_default: bool = False
 
     @property
     def degraded(self) -> bool:

@@ -107,6 +107,8 @@ class GemmPick:
     token_count: int
     predicted_us: float
     config: KernelConfig | None
+    predicted_speedup: float | None = None
+    is_engine_default: bool = False
 
 
 @dataclass(frozen=True, slots=True)

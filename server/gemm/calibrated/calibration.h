@@ -66,13 +66,13 @@ struct TimedProblem {
   std::vector<KernelConfig> failures;
 };
 
-// The tile that a tuner kept, with no word on how the others did.
+// The config that an engine's tuner kept, with no word on how the others did.
 struct Winner {
   Board board;
   Kernel kernel = Kernel::kTriton;
   Problem problem;
-  int64_t block_m = 0;
-  int64_t block_n = 0;
+  ConfigKey config;
+  bool from_32 = false;  // Its tuner tried no shorter side along M.
 };
 
 struct Calibration {

@@ -26,14 +26,6 @@ constexpr int kFormatVersion = 1;
 constexpr double kLeastValue = 1e-9;
 constexpr double kMostValue = 1e12;
 
-constexpr char kBuiltInConstants[] =
-#include "constants.inc"
-    ;
-constexpr char kBuiltInWinners[] =
-
-#include "winners.inc"
-    ;
-
 constexpr std::pair<Evidence, absl::string_view> kEvidenceNames[] = {
     {Evidence::kTimedSweeps, "timed_sweeps"},
     {Evidence::kTunedWinners, "tuned_winners"},
@@ -303,42 +295,6 @@ Json ToJson(const TimedProblem& timed) {
   return out;
 }
 
-// The table keeps only widths.
-DataType TypeOfWidth(int bits) {
-  return bits == 4    ? DataType::kI4
-         : bits == 8  ? DataType::kF8
-         : bits == 16 ? DataType::kBf16
-                      : DataType::kF32;
-}
-
-std::vector<Winner> BuiltInWinners() {
-  std::vector<Winner> winners;
-  const Json table = Json::parse(kBuiltInWinners);
-  for (const Json& weight : table.at("weights")) {
-    const Device profile = *FindProfile(weight.at("board").get<std::string>());
-    const absl::StatusOr<Board> board =
-        Board::Named(profile.name, profile.arch, 0);
-    if (!board.ok()) continue;
-    Winner winner = {
-        .board = *board,
-        .kernel = *ParseKernel(weight.at("kernel").get<std::string>()),
-        .problem = {
-            .shape = {.n = weight.at("n"), .k = weight.at("k")},
-            .format = {.a = {TypeOfWidth(weight.at("a_bits"))},
-                       .b = {TypeOfWidth(weight.at("b_bits"))},
-                       .scale_block_k = weight.value("scale_block_k", 0)},
-            .experts = {weight.value("expert_count", 0),
-                        weight.value("experts_per_token", 0)}}};
-    for (const Json& row : weight.at("winners")) {
-      winner.problem.shape.m = row.at(0);
-      winner.block_m = row.at(1);
-      winner.block_n = row.at(2);
-      winners.push_back(winner);
-    }
-  }
-  return winners;
-}
-
 absl::StatusOr<Calibration> ParseStream(std::istream& input) {
   Json json;
   ProblemTaker taker;
@@ -422,13 +378,6 @@ void WriteJson(const Calibration& calibration,
     write(ToJson(timed).dump());
   }
   write("]}\n");
-}
-
-const Calibration& BuiltIn() {
-  static const auto* const kBuiltIn = new Calibration{
-      .constants = ParseCalibration(kBuiltInConstants)->constants,
-      .winners = BuiltInWinners()};
-  return *kBuiltIn;
 }
 
 }  // namespace tileplan::calibrated

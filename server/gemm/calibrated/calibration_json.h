@@ -1,5 +1,4 @@
-// Calibration files, whose format docs/calibration.md gives, and the built-in
-// data.
+// Calibration files, whose format docs/calibration.md gives.
 
 #ifndef TILEPLAN_SERVER_GEMM_CALIBRATED_CALIBRATION_JSON_H_
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_CALIBRATION_JSON_H_
@@ -26,8 +25,6 @@ std::string ToJson(const Calibration& calibration);
 
 void WriteJson(const Calibration& calibration,
                absl::FunctionRef<void(absl::string_view)> write);
-
-const Calibration& BuiltIn();
 
 }  // namespace tileplan::calibrated
 

@@ -1,42 +1,73 @@
 #include "server/gemm/calibrated/model.h"
 
+#include <algorithm>
+
 #include "server/base/error.h"
+#include "server/gemm/calibrated/built_in.h"
 #include "server/gemm/calibrated/selector.h"
+#include "server/gemm/kernels/triton/engine_default.h"
 
 namespace tileplan::calibrated {
 
 Model::Model(Calibration calibration, int64_t cache_bytes)
     : calibration_(std::move(calibration)), prepared_(cache_bytes) {
+  std::map<Electorate, std::vector<const Winner*>> winners;
   for (const Winner& winner : calibration_.winners) {
-    tables_[KeyOf(winner.board, true, winner.kernel, winner.problem.format)]
-        .Add(winner);
+    if (const auto electorate = Electorate::Of(
+            winner.board.profile->arch, winner.kernel, winner.problem.format))
+      winners[*electorate].push_back(&winner);
   }
+  for (auto& [electorate, its_own] : winners)
+    voters_.emplace(electorate, std::move(its_own));
   for (const TimedProblem& timed : calibration_.timed) {
     const GemmFormat& format = timed.problem.format;
     const Lineage lineage(timed.board.profile->arch, timed.kernel, format);
-    tables_[KeyOf(timed.board, false, timed.kernel, format)].Add(
+    tables_[KeyOf(timed.board, timed.kernel, format)].Add(
         timed, FindConstants(calibration_.constants, lineage).second.values);
   }
   for (auto& [key, table] : tables_) table.Finish();
 }
 
-Model::TableKey Model::KeyOf(const Board& board, bool is_shared, Kernel kernel,
+Model::TableKey Model::KeyOf(const Board& board, Kernel kernel,
                              const GemmFormat& format) {
-  return {is_shared ? nullptr : board.profile,
-          is_shared ? 0 : board.cu_count,
-          board.profile->arch,
-          kernel,
-          IsScaled(format),
-          Bits(format.a.type),
-          Bits(format.b.type)};
+  return {board.profile,    board.cu_count,      kernel,
+          IsScaled(format), Bits(format.a.type), Bits(format.b.type)};
 }
 
 const NeighbourTable& Model::TableFor(const Board& board, Kernel kernel,
                                       const GemmFormat& format) const {
-  auto found = tables_.find(KeyOf(board, false, kernel, format));
-  if (found == tables_.end())
-    found = tables_.find(KeyOf(board, true, kernel, format));
+  const auto found = tables_.find(KeyOf(board, kernel, format));
   return found == tables_.end() ? no_table_ : found->second;
+}
+
+void Model::PrepareVote(const kernels::Target& target, const GemmFormat& format,
+                        Prepared& prepared) const {
+  const std::vector<KernelConfig> defaults =
+      kernels::EngineDefaults(target, format);
+  const std::vector<kernels::Candidate>& offered = prepared.menu.offered;
+  for (size_t i = 0; i < offered.size(); ++i) {
+    if (std::ranges::any_of(defaults, [&](const KernelConfig& each) {
+          return ConfigKey(each) == ConfigKey(offered[i].config);
+        }))
+      prepared.default_places.push_back(i);
+  }
+  // With no voters at all, the formula is being judged alone.
+  if (defaults.empty() || voters_.empty()) return;
+  // The vote carries over to another board, but not to another architecture.
+  // This holds while a model's winners are left out to judge it.
+  const bool knows_arch =
+      std::ranges::any_of(BuiltIn().winners, [&](const Winner& winner) {
+        return winner.board.profile->arch == target.arch;
+      });
+  const auto electorate = Electorate::Of(target.arch, target.kernel, format);
+  const auto voters = electorate ? voters_.find(*electorate) : voters_.end();
+  if (knows_arch && voters != voters_.end()) {
+    prepared.tally.emplace(voters->second, defaults, offered);
+  } else {
+    // On an H100 the formula's own favourites were 13% slower than the best,
+    // and the default 2%.
+    prepared.keeps_default = target.is_nvidia || !knows_arch;
+  }
 }
 
 absl::StatusOr<std::unique_ptr<Selector>> Model::NewSelector(
@@ -63,13 +94,14 @@ std::shared_ptr<const Prepared> Model::Prepare(
   for (const kernels::Candidate& candidate : made->menu.offered) {
     made->offered.Add(CountTile(target, format, candidate.config));
   }
+  PrepareVote(target, format, *made);
   constexpr int64_t kFixedBytes = 1024;
   constexpr int64_t kBytesPerCandidate =
       2 * sizeof(KernelConfig) + sizeof(TileBatch::Group) / TileBatch::kLanes;
-  prepared_.Insert(
-      std::move(key), made,
-      kFixedBytes + kBytesPerCandidate * (std::ssize(made->menu.offered) +
-                                          std::ssize(made->menu.refused)));
+  prepared_.Insert(std::move(key), made,
+                   kFixedBytes + (made->tally ? made->tally->bytes() : 0) +
+                       kBytesPerCandidate * (std::ssize(made->menu.offered) +
+                                             std::ssize(made->menu.refused)));
   return made;
 }
 

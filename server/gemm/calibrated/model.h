@@ -14,6 +14,7 @@
 #include "server/base/lru_cache.h"
 #include "server/gemm/calibrated/batch.h"
 #include "server/gemm/calibrated/neighbours.h"
+#include "server/gemm/calibrated/vote.h"
 #include "server/gemm/kernels/menu/menu.h"
 
 namespace tileplan::calibrated {
@@ -23,6 +24,11 @@ struct Prepared {
   kernels::Menu menu;
   const ConstantSets::value_type* constants;
   TileBatch offered{constants->second.values};
+  // The places in `menu.offered` of configs that are the default for some M.
+  std::vector<size_t> default_places;
+  std::optional<Tally> tally;  // If winners vote on the candidates.
+  // Nothing speaks for leaving the engine's default.
+  bool keeps_default = false;
 };
 
 class Model final : public CostModel {
@@ -38,7 +44,7 @@ class Model final : public CostModel {
       const kernels::Target& target, const GemmFormat& format,
       const std::optional<CandidateSet>& candidates);
 
-  // The board's own timings, or else the tuners' winners. May be empty.
+  // The board's own timings. May be empty.
   const NeighbourTable& TableFor(const Board& board, Kernel kernel,
                                  const GemmFormat& format) const;
 
@@ -57,16 +63,17 @@ class Model final : public CostModel {
     }
   };
 
-  // The board is empty for winners, which every board of an architecture
-  // shares.
-  using TableKey =
-      std::tuple<const Device*, int64_t, Arch, Kernel, bool, int, int>;
-  static TableKey KeyOf(const Board& board, bool is_shared, Kernel kernel,
+  using TableKey = std::tuple<const Device*, int64_t, Kernel, bool, int, int>;
+  static TableKey KeyOf(const Board& board, Kernel kernel,
                         const GemmFormat& format);
+
+  void PrepareVote(const kernels::Target& target, const GemmFormat& format,
+                   Prepared& prepared) const;
 
   const Calibration calibration_;
   std::map<TableKey, NeighbourTable> tables_;
   NeighbourTable no_table_;
+  std::map<Electorate, Voters> voters_;
 
   LruCache<Key, Prepared> prepared_;
 };

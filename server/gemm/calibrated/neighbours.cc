@@ -11,9 +11,9 @@
 namespace tileplan::calibrated {
 namespace {
 
-// Both were chosen by cross-validation on public measurements.
-constexpr double kShrinkage = 0.25;     // The weight of making no correction.
-constexpr double kWinnerCredit = 0.15;  // In log time.
+// The weight of making no correction. Chosen by cross-validation on public
+// measurements.
+constexpr double kShrinkage = 0.25;
 
 double Log2(double x) { return PortableLog(x) / std::numbers::ln2; }
 
@@ -48,20 +48,6 @@ NeighbourTable::WeightKey NeighbourTable::KeyOf(const Problem& problem) {
   return {problem.shape.n, problem.shape.k, problem.experts.count};
 }
 
-NeighbourTable::Entry& NeighbourTable::AddEntry(const Board& board,
-                                                const Problem& problem) {
-  trees_[{board.profile, problem.format.a.major, problem.format.b.major}].Add(
-      PlaceOf(problem), entries_.size());
-  return entries_.emplace_back();
-}
-
-void NeighbourTable::Add(const Winner& winner) {
-  Entry& entry = AddEntry(winner.board, winner.problem);
-  entry.block_m = winner.block_m;
-  entry.block_n = winner.block_n;
-  entry.least_error = -kWinnerCredit;
-}
-
 void NeighbourTable::Add(const TimedProblem& timed,
                          const Constants& constants) {
   Weight& weight = by_weight_[KeyOf(timed.problem)];
@@ -69,7 +55,10 @@ void NeighbourTable::Add(const TimedProblem& timed,
     weight.failures.emplace_back(config);
   if (timed.timings.empty()) return;
   weight.entries_by_m.emplace(timed.problem.shape.m, entries_.size());
-  Entry& entry = AddEntry(timed.board, timed.problem);
+  const GemmFormat& format = timed.problem.format;
+  trees_[{timed.board.profile, format.a.major, format.b.major}].Add(
+      PlaceOf(timed.problem), entries_.size());
+  Entry& entry = entries_.emplace_back();
   entry.timed = &timed;
 
   const kernels::Target target(timed.board.Select(timed.kernel));
@@ -105,6 +94,7 @@ void NeighbourTable::Finish() {
 NeighbourTable::Neighbours NeighbourTable::Nearest(const Device* board,
                                                    const Problem& problem,
                                                    int64_t& step_count) const {
+  if (trees_.empty()) return {};
   Search search = {PlaceOf(problem)};
   for (const auto& [kind, tree] : trees_) {
     const auto& [its_board, a_major, b_major] = kind;
@@ -118,7 +108,8 @@ NeighbourTable::Neighbours NeighbourTable::Nearest(const Device* board,
   for (const auto& [distance, index] : best) total_weight += 1 / (1 + distance);
   Neighbours neighbours;
   for (const auto& [distance, index] : best) {
-    neighbours.push_back({&entries_[index], 1 / (1 + distance) / total_weight});
+    neighbours.push_back(
+        {&entries_[index], distance, 1 / (1 + distance) / total_weight});
   }
   return neighbours;
 }
@@ -126,12 +117,7 @@ NeighbourTable::Neighbours NeighbourTable::Nearest(const Device* board,
 double NeighbourTable::Correction(const Neighbours& neighbours,
                                   const KernelConfig& config) {
   double correction = 0;
-  for (const auto& [entry, share] : neighbours) {
-    if (entry->timed == nullptr) {
-      if (entry->block_m == config.tile.m && entry->block_n == config.tile.n)
-        correction -= share * kWinnerCredit;
-      continue;
-    }
+  for (const auto& [entry, distance, share] : neighbours) {
     const ConfigKey key(config);
     const auto found = std::ranges::lower_bound(
         entry->errors, key, {}, &std::pair<ConfigKey, double>::first);
@@ -143,7 +129,7 @@ double NeighbourTable::Correction(const Neighbours& neighbours,
 
 double NeighbourTable::LeastFactor(const Neighbours& neighbours) {
   double correction = 0;
-  for (const auto& [entry, share] : neighbours)
+  for (const auto& [entry, distance, share] : neighbours)
     correction += share * entry->least_error;
   return std::max(0.0, 1 + correction - 1e-9);  // e^x >= 1 + x.
 }
@@ -161,6 +147,15 @@ const NeighbourTable::Entry* NeighbourTable::Exact(const Problem& problem,
     if (IsSameWork(entry.timed->problem, problem)) return &entry;
   }
   return nullptr;
+}
+
+bool NeighbourTable::Cover(const Problem& problem,
+                           const Neighbours& neighbours) const {
+  constexpr double kReach = 2;  // An octave of rows, or one of both n and k.
+  if (neighbours.empty()) return false;
+  const auto weight = by_weight_.find(KeyOf(problem));
+  return neighbours[0].distance <= kReach ||
+         (weight != by_weight_.end() && !weight->second.entries_by_m.empty());
 }
 
 std::span<const ConfigKey> NeighbourTable::Failures(

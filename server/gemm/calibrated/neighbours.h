@@ -1,4 +1,4 @@
-// Corrects the formula by what was seen on the most similar problems.
+// Corrects the formula by the user's timings of the most similar problems.
 
 #ifndef TILEPLAN_SERVER_GEMM_CALIBRATED_NEIGHBOURS_H_
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_NEIGHBOURS_H_
@@ -24,24 +24,20 @@ bool IsSameWork(const Problem& x, const Problem& y);
 class NeighbourTable {
  public:
   struct Entry {
-    // Either a tuner's winner...
-    int64_t block_m = 0;
-    int64_t block_n = 0;
-    // ...or timings, and for each ln(measured / predicted) less the median.
-    // Sorted.
     const TimedProblem* timed = nullptr;
+    // For each timing, ln(measured / predicted) less the median. Sorted.
     std::vector<std::pair<ConfigKey, double>> errors;
     double median_error = 0;
-    double least_error = 0;  // Of any candidate, in either case.
+    double least_error = 0;
   };
 
   struct Neighbour {
     const Entry* entry;
+    double distance;
     double share;  // Of the correction. They add up to less than 1.
   };
   using Neighbours = absl::InlinedVector<Neighbour, 4>;
 
-  void Add(const Winner& winner);
   // `timed` must outlive the table.
   void Add(const TimedProblem& timed, const Constants& constants);
   // Call once, after the last Add.
@@ -65,6 +61,9 @@ class NeighbourTable {
   // Configs that failed on this problem's weight, and never ran on it.
   std::span<const ConfigKey> Failures(const Problem& problem) const;
 
+  // Whether they say more of the problem than other people's winners do.
+  bool Cover(const Problem& problem, const Neighbours& neighbours) const;
+
   bool has_timings() const { return !by_weight_.empty(); }
   int64_t size() const { return std::ssize(entries_); }
 
@@ -79,7 +78,6 @@ class NeighbourTable {
 
   static Place PlaceOf(const Problem& problem);
   static WeightKey KeyOf(const Problem& problem);
-  Entry& AddEntry(const Board& board, const Problem& problem);
 
   std::deque<Entry> entries_;
   std::map<Kind, PlaceTree> trees_;

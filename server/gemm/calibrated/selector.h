@@ -1,5 +1,5 @@
-// Chooses a config: by the formula, then the neighbours, the engine's default
-// and any timings of the very problem.
+// Chooses a config by the best evidence that there is: the user's timings, the
+// vote of tuned winners, or else the engine's default or the formula alone.
 
 #ifndef TILEPLAN_SERVER_GEMM_CALIBRATED_SELECTOR_H_
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_SELECTOR_H_

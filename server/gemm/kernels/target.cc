@@ -44,6 +44,8 @@ Target::Target(const Selection& selection)
       core_mhz(selection.device.figures.core_mhz),
       memory_gb_per_s(selection.device.figures.memory_gb_per_s),
       copies_async(IsTriton(kernel) &&
-                   CopiesAsync(arch, selection.triton_version)) {}
+                   CopiesAsync(arch, selection.triton_version)),
+      tries_warps(kernel == Kernel::kTritonMoe && !is_nvidia &&
+                  HasOwnCore(arch) && selection.model != ModelName::kOrigami) {}
 
 }  // namespace tileplan::kernels

@@ -50,6 +50,8 @@ struct Target {
   int64_t memory_gb_per_s;
   // Triton then keeps a buffer for every stage, and not one fewer.
   bool copies_async;
+  // For experts on AMD, unless the model is Origami, which sees no warps.
+  bool tries_warps;
 };
 
 }  // namespace tileplan::kernels

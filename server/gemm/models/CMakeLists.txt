@@ -1,1 +1,1 @@
-tileplan_library(models SOURCES models.cc PUBLIC tileplan_gemm PRIVATE tileplan_calibrated tileplan_origami)
+tileplan_library(models SOURCES beside_default.cc models.cc PUBLIC tileplan_gemm PRIVATE tileplan_calibrated tileplan_origami)

@@ -5,8 +5,10 @@
 
 #include "server/base/digest.h"
 #include "server/base/error.h"
+#include "server/gemm/calibrated/built_in.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/calibrated/model.h"
+#include "server/gemm/models/beside_default.h"
 #include "server/gemm/origami/model.h"
 
 namespace tileplan {
@@ -52,7 +54,11 @@ absl::StatusOr<std::unique_ptr<Selector>> Models::NewSelector(
       kernels::HasOwnCore(selection.device.arch)) {
     return parts_->Calibrated().NewSelector(selection);
   }
-  return parts_->origami.NewSelector(selection);
+  Selection mended = selection;
+  if (selection.model != ModelName::kOrigami)
+    mended.least_m = kShortestTileSide;
+  return selection.kernel ? NewSelectorBesideDefault(parts_->origami, mended)
+                          : parts_->origami.NewSelector(mended);
 }
 
 }  // namespace tileplan

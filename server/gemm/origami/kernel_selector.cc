@@ -129,8 +129,11 @@ class KernelSelector final : public Selector {
     for (const kernels::Candidate& candidate : menu_->offered)
       configs.push_back(candidate.config);
     TILEPLAN_ASSIGN_OR_RETURN(
-        launchable_, model_.NewSelector({selection_.device, selection_.cu_limit,
-                                         CandidateSet(std::move(configs))}));
+        launchable_,
+        model_.NewSelector({.device = selection_.device,
+                            .cu_limit = selection_.cu_limit,
+                            .candidates = CandidateSet(std::move(configs)),
+                            .least_m = selection_.least_m}));
     const int64_t launches = target_.kernel == Kernel::kTritonMoe ? 2 : 1;
     unpaid_work_ = std::max<int64_t>(
         0, launches * launchable_->ScoringWork() - ScoringWork());

@@ -1,6 +1,7 @@
 #include "server/gemm/origami/model.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "server/base/arithmetic.h"
@@ -20,7 +21,8 @@ class OrigamiSelector final : public Selector {
   OrigamiSelector(Model& model, const Selection& selection)
       : model_(model),
         machine_(MakeMachine(selection.device, selection.cu_limit)),
-        candidates_(selection.candidates.value_or(CandidateSet::Pow2())) {}
+        candidates_(selection.candidates.value_or(CandidateSet::Pow2())),
+        least_m_(selection.least_m) {}
 
   int64_t CandidateCount() const override {
     return std::ssize(candidates_.configs());
@@ -50,7 +52,7 @@ class OrigamiSelector final : public Selector {
       known = sets_.Add(problem.format, std::move(set));
     }
     set_ = known->get();
-    const GemmShape& shape = problem.shape;
+    const GemmShape shape = ScoredShape(problem);
     TILEPLAN_ASSIGN_OR_RETURN(const Scores ranked,
                               options.explain
                                   ? set_->RankAll(shape)
@@ -59,7 +61,7 @@ class OrigamiSelector final : public Selector {
     Ranking ranking = {.instruction_type = set_->setting().instruction_type};
     ranking.choices.reserve(chosen_count);
     for (const Score& score : std::span(ranked).first(chosen_count)) {
-      Choice choice = MakeChoice(problem, score);
+      Choice choice = MakeChoice({shape, problem.format}, score);
       choice.score = Real(std::ssize(ranking.choices));
       if (options.with_schedules) {
         const absl::StatusOr<Schedule> schedule =
@@ -88,6 +90,7 @@ class OrigamiSelector final : public Selector {
 
   void ExtendPick(const Problem& problem, const Choice& pick, int64_t last_m,
                   std::vector<double>& cycles) override {
+    if (problem.shape.m < least_m_) return;
     set_->ExtendPick(problem.shape, pick.candidate_index, last_m, cycles);
   }
 
@@ -104,6 +107,27 @@ class OrigamiSelector final : public Selector {
   }
 
  private:
+  // A kernel can pad its rows, so fewer never take longer. Origami charges for
+  // the empty part of a tile, and would make one token cost ten times sixteen.
+  GemmShape ScoredShape(const Problem& problem) const {
+    if (problem.shape.m >= least_m_) return problem.shape;
+    Problem padded = problem;
+    padded.shape.m = least_m_;
+    if (!CheckProblem(padded).ok()) return problem.shape;
+    const auto best_cycles = [&](const GemmShape& shape) {
+      const absl::StatusOr<Scores> best = set_->RankBest(shape, 1);
+      return best.ok() ? (*best)[0].cycles : HUGE_VAL;
+    };
+    const double padded_cycles = best_cycles(padded.shape);
+    // A caller's own tiles may be short enough to need no padding.
+    const bool has_short = std::ranges::any_of(
+        candidates_.configs(),
+        [&](const KernelConfig& config) { return config.tile.m < least_m_; });
+    return padded_cycles < (has_short ? best_cycles(problem.shape) : HUGE_VAL)
+               ? padded.shape
+               : problem.shape;
+  }
+
   Choice MakeChoice(const Problem& problem, const Score& score) const {
     Choice choice = {.candidate_index = score.index,
                      .config = set_->tiles()[score.index].config,
@@ -120,6 +144,7 @@ class OrigamiSelector final : public Selector {
   Model& model_;
   Machine machine_;
   CandidateSet candidates_;
+  int64_t least_m_;
   ByFormat<std::shared_ptr<const PreparedSet>> sets_;
   const PreparedSet* set_ = nullptr;  // For the last problem's format.
 };

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "server/gemm/selector.h"
 #include "server/hardware/architecture.h"
 #include "server/llm/engine/backend.h"
 #include "server/llm/engine/launch_command.h"
@@ -201,6 +202,8 @@ struct FolderRules {
   absl::string_view variable;
   bool has_subfolders = false;
   bool hides_own_files = false;  // Else they serve where the folder has none.
+  absl::string_view
+      side_effect;  // Of setting the variable. It follows its name.
 };
 
 struct EngineRules {
@@ -226,6 +229,7 @@ struct EngineRules {
   MemoryRules memory;
   PlatformRules rocm;
   PlatformRules cuda;
+  Baseline baseline = Baseline::kVllm;  // Its untuned Triton configs.
   LaunchRules launch;
   FolderRules folder;
   // What only the engine's own folder reads.

@@ -169,7 +169,7 @@ absl::StatusOr<Search> SearchLayouts(const Model& model, Deployment deployment,
     TILEPLAN_RETURN_IF_ERROR(
         ChooseGpuCount({model, deployment}, search, budget));
   }
-  Predictor predictor(cost_model, deployment.device, budget);
+  Predictor predictor(cost_model, deployment, budget);
   for (const Layout& layout :
        LayoutsOn(model, *deployment.engine, search.gpu_count)) {
     TILEPLAN_RETURN_IF_ERROR(budget.Spend(4 * BreachWork(model), kSearchTask));

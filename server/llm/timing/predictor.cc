@@ -7,14 +7,6 @@
 #include "server/gemm/kernels/aiter/tiles.h"
 
 namespace tileplan::llm {
-namespace {
-
-// Of Origami's candidates. It charges for the empty part of a tile, which would
-// make one token cost ten times what sixteen do. Libraries have kernels for
-// such GEMMs, and at worst could pad them.
-constexpr int64_t kShortestTileSide = 16;
-
-}  // namespace
 
 absl::string_view TimeBasis(const BackendInfo& backend) {
   if (backend.TakesConfig()) return "the picked config of this kernel";
@@ -41,7 +33,8 @@ absl::StatusOr<std::optional<Pick>> Predictor::Choose(
   if (selector == nullptr) {
     Selection selection = {.device = device_,
                            .cu_limit = device_.figures.cu_count,
-                           .kernel = kernel};
+                           .kernel = kernel,
+                           .baseline = baseline_};
     if (kernel && !IsTriton(*kernel))
       selection.candidates = kernels::AiterTiles();
     TILEPLAN_ASSIGN_OR_RETURN(selector, cost_model_.NewSelector(selection));
@@ -53,7 +46,8 @@ absl::StatusOr<std::optional<Pick>> Predictor::Choose(
   if (absl::IsInvalidArgument(ranking.status())) return picks_[key];
   TILEPLAN_RETURN_IF_ERROR(ranking.status());
   const Choice& choice = ranking->choices[0];
-  return picks_[key] = Pick{m, choice.predicted_us, choice.config};
+  return picks_[key] = Pick{m, choice.predicted_us, choice.config,
+                            choice.predicted_speedup, choice.is_engine_default};
 }
 
 absl::StatusOr<std::optional<Pick>> Predictor::Predict(const Gemm& gemm,
@@ -74,15 +68,14 @@ absl::StatusOr<std::optional<Pick>> Predictor::Predict(const Gemm& gemm,
   // Not every GPU's Triton has FP8, and integers are as costly to widen.
   if (gemm.backend->widens_weights && Bits(gemm.format.weight) == 8)
     problem.format.b.type = DataType::kI8;
-  if (!kernel) {
-    problem.shape.m = std::max(problem.shape.m, kShortestTileSide);
-    problem.shape.n = std::max(problem.shape.n, kShortestTileSide);
-  }
+  // Origami charges for the empty part of a tile. Libraries have kernels for a
+  // router's few columns, and at worst could pad them.
+  if (!kernel) problem.shape.n = std::max(problem.shape.n, kShortestTileSide);
   TILEPLAN_ASSIGN_OR_RETURN(std::optional<Pick> pick, Choose(kernel, problem));
   if (!pick) return pick;
   pick->token_count = token_count;
   pick->predicted_us += down_us;
-  if (!gemm.backend->TakesConfig()) pick->config.reset();
+  if (!gemm.backend->TakesConfig()) pick = {token_count, pick->predicted_us};
   return pick;
 }
 

@@ -21,8 +21,11 @@ namespace tileplan::llm {
 
 struct Pick {
   int64_t token_count = 0;
-  double predicted_us = 0;             // In one layer.
-  std::optional<KernelConfig> config;  // Only if the backend takes one.
+  double predicted_us = 0;  // In one layer.
+  // These only if the backend takes a config.
+  std::optional<KernelConfig> config;
+  std::optional<double> predicted_speedup;
+  bool is_engine_default = false;
 };
 
 // What a backend's times are predicted from. Where tileplan does not know the
@@ -32,8 +35,12 @@ absl::string_view TimeBasis(const BackendInfo& backend);
 // Belongs to one request, and remembers its answers. Not thread-safe.
 class Predictor {
  public:
-  Predictor(CostModel& cost_model, Device device, WorkBudget& budget)
-      : cost_model_(cost_model), device_(std::move(device)), budget_(budget) {}
+  Predictor(CostModel& cost_model, const Deployment& deployment,
+            WorkBudget& budget)
+      : cost_model_(cost_model),
+        device_(deployment.device),
+        baseline_(deployment.engine->baseline),
+        budget_(budget) {}
 
   // `token_count` is the GEMM's M. Gives nothing if no kernel can be scored.
   absl::StatusOr<std::optional<Pick>> Predict(const Gemm& gemm,
@@ -51,6 +58,7 @@ class Predictor {
 
   CostModel& cost_model_;
   Device device_;
+  Baseline baseline_;
   WorkBudget& budget_;
   std::unordered_map<SelectorKey, std::unique_ptr<Selector>,
                      absl::Hash<SelectorKey>>

@@ -15,6 +15,7 @@ inline constexpr std::pair<exports::FileKind, v1::FileKind> kFileKinds[] = {
     {exports::FileKind::kExperts, v1::FILE_KIND_EXPERTS},
     {exports::FileKind::kDense, v1::FILE_KIND_DENSE},
     {exports::FileKind::kAiterList, v1::FILE_KIND_AITER_LIST},
+    {exports::FileKind::kAiterTable, v1::FILE_KIND_AITER_TABLE},
     {exports::FileKind::kRecord, v1::FILE_KIND_RECORD},
 };
 
@@ -23,6 +24,13 @@ inline void ToProto(const exports::File& file,
   out.set_path(file.path);
   out.set_content(file.content);
   out.set_kind(EnumToProto<kFileKinds>(file.kind));
+  for (const Gain& gain : file.gains) {
+    v1::Gain& added = *out.add_gains();
+    added.set_first_m(gain.first_m);
+    added.set_last_m(gain.last_m);
+    added.set_predicted_speedup(gain.predicted_speedup);
+    added.set_is_engine_default(gain.is_engine_default);
+  }
 }
 
 }  // namespace tileplan

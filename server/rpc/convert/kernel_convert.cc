@@ -54,6 +54,9 @@ void ToProto(const Choice& choice, v1::Choice& out) {
   out.set_predicted_us(choice.predicted_us);
   out.set_predicted_cycles(choice.predicted_cycles);
   if (choice.measured_us) out.set_measured_us(*choice.measured_us);
+  if (choice.predicted_speedup)
+    out.set_predicted_speedup(*choice.predicted_speedup);
+  out.set_is_engine_default(choice.is_engine_default);
   if (choice.schedule) ToProto(*choice.schedule, *out.mutable_schedule());
   if (!choice.explanation) return;
   v1::Explanation& explanation = *out.mutable_explanation();
@@ -144,7 +147,7 @@ void ToProto(const Ranking& ranking, bool with_indices, v1::Ranking& out) {
 int64_t MaxRankingBytes(int64_t candidates, const RankOptions& options) {
   // With every field at its longest encoding.
   constexpr int64_t kRankingBytes = 160;
-  constexpr int64_t kChoiceBytes = 200;
+  constexpr int64_t kChoiceBytes = 212;
   constexpr int64_t kExplanationBytes = 1024;
   constexpr int64_t kRejectionBytes = 84 + kMaxRejectionMessageBytes;
 

@@ -132,6 +132,9 @@ void ToProto(const llm::PlannedGemm& planned, const llm::Deployment& deployment,
     v1::GemmPick& added = *out.add_picks();
     added.set_token_count(pick.token_count);
     added.set_predicted_us(pick.predicted_us);
+    if (pick.predicted_speedup)
+      added.set_predicted_speedup(*pick.predicted_speedup);
+    added.set_is_engine_default(pick.is_engine_default);
     if (pick.config) tileplan::ToProto(*pick.config, *added.mutable_config());
   }
 }

@@ -27,6 +27,8 @@ void ToProto(const exports::Export& made, v1::ExportConfigsResponse& out) {
     added.set_list_path(tuner.list_path);
     added.set_result_path(tuner.result_path);
     added.set_variable(tuner.variable);
+    added.mutable_flags()->Assign(tuner.flags.begin(), tuner.flags.end());
+    added.set_installed_table_command(tuner.installed_table_command);
   }
   for (const exports::Omission& omission : made.omissions) {
     v1::OmittedGemm& added = *out.add_omitted_gemms();
@@ -36,6 +38,9 @@ void ToProto(const exports::Export& made, v1::ExportConfigsResponse& out) {
   out.mutable_shipped_paths()->Assign(made.shipped_paths.begin(),
                                       made.shipped_paths.end());
   if (made.weights_fit.has_value()) out.set_weights_fit(*made.weights_fit);
+  out.mutable_default_paths()->Assign(made.default_paths.begin(),
+                                      made.default_paths.end());
+  out.mutable_notes()->Assign(made.notes.begin(), made.notes.end());
   out.mutable_warnings()->Assign(made.warnings.begin(), made.warnings.end());
 }
 
@@ -45,6 +50,9 @@ absl::Status Handle(Call& call, const v1::ExportConfigsRequest& request,
                     v1::ExportConfigsResponse& response) {
   TILEPLAN_RETURN_IF_ERROR(CheckCount(
       "device_names", request.device_names_size(), exports::kMaxGivenNames));
+  TILEPLAN_RETURN_IF_ERROR(CheckCount("aiter_tables",
+                                      request.aiter_tables_size(),
+                                      exports::kMaxInstalledFiles));
   TILEPLAN_ASSIGN_WITHIN("deployment", const DeployedModel deployed,
                          ParseDeployment(call, request.deployment()));
   const auto& [model, deployment] = deployed;
@@ -52,6 +60,10 @@ absl::Status Handle(Call& call, const v1::ExportConfigsRequest& request,
       {request.device_names().begin(), request.device_names().end()},
       request.triton_version()};
   if (request.max_configs() != 0) options.max_configs = request.max_configs();
+  for (const v1::InstalledTable& table : request.aiter_tables()) {
+    options.aiter_tables.push_back({table.name(), table.content()});
+    call.echoed_bytes += std::ssize(table.content());
+  }
   TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
       call.limits,
       MaxExportBytes(model, options) +

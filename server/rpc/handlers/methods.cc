@@ -50,7 +50,7 @@ absl::StatusOr<std::string> SerializeReply(
     const Call& call, const google::protobuf::Message& response) {
   size_t size = response.ByteSizeLong();
   for (const std::string& piece : call.reply_pieces) size += piece.size();
-  if (std::cmp_greater(size, call.limits.max_reply_bytes)) {
+  if (std::cmp_greater(size, call.limits.max_reply_bytes + call.echoed_bytes)) {
     return CheckReplySize(call.limits, static_cast<int64_t>(size),
                           "ask for less in each call");
   }

@@ -24,13 +24,17 @@ _INTERRUPTED = 130
 _CAUSES_SHOWN = 5
 
 
-def main(argv: Sequence[str] | None = None, bundled_list: bytes | None = None) -> None:
+def main(
+    argv: Sequence[str] | None = None, bundled_list: bytes | None = None, refuses_harm: bool = False
+) -> None:
     args = arguments.parse(argv, is_bundle=bundled_list is not None)
     try:
         if args.write_list or args.bundle:
             _write(args)
         else:
-            _time(_get_plan(args, bundled_list), args)
+            timed = _time(_get_plan(args, bundled_list), args)
+            if refuses_harm and (harmed := summary.harmed_weights(timed)):
+                raise TuneError(f"the export does harm to {'; '.join(harmed)}; delete those files")
     except (TuneError, OSError) as error:
         sys.exit(f"tileplan.tune: {error}")
     except KeyboardInterrupt:
@@ -77,7 +81,7 @@ def _write(args: argparse.Namespace) -> None:
         print(f"On the GPU machine, run: python {shlex.quote(args.bundle.name)}")
 
 
-def _time(plan: Plan, args: argparse.Namespace) -> None:
+def _time(plan: Plan, args: argparse.Namespace) -> list[summary.Timed]:
     started = time.monotonic()
     start = functools.partial(open_bench, args.engine)
     with closing(Worker(start, args.timeout_s)) as worker:
@@ -112,3 +116,4 @@ def _time(plan: Plan, args: argparse.Namespace) -> None:
         )
     if machine.gpu:
         print(f"Next: tileplan evaluate {shlex.quote(str(args.output))}")
+    return timed

@@ -45,11 +45,25 @@ class Timed:
         return self._outcomes[self._configs.index(config)] if config else None
 
 
-def describe(problems: Sequence[Timed]) -> str:
+def _speedups(problems: Sequence[Timed]) -> dict[Shape, dict[int, float]]:
     by_weight: defaultdict[Shape, dict[int, float]] = defaultdict(dict)
     for each in problems:
         if (speedup := each.speedup) is not None:
             by_weight[replace(each.job.shape, m=1)][each.job.shape.m] = speedup
+    return by_weight
+
+
+def harmed_weights(problems: Sequence[Timed]) -> list[str]:
+    """Those whose pick failed somewhere, or is clearly slower over all token counts."""
+    return [
+        weight.weight_name
+        for weight, by_m in _speedups(problems).items()
+        if not all(by_m.values()) or statistics.geometric_mean(by_m.values()) * _HARM < 1
+    ]
+
+
+def describe(problems: Sequence[Timed]) -> str:
+    by_weight = _speedups(problems)
     lines = [str(each) for each in problems]
     if by_weight:
         lines += ["", "Kernel speed-up over vLLM's default, as a geometric mean over token counts:"]

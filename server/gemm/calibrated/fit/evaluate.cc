@@ -59,6 +59,7 @@ std::vector<Choice> RankAll(CostModel& model, const Selection& selection,
 
 std::vector<Choice> RankByOrigami(CostModel& origami, Selection selection,
                                   const Problem& problem) {
+  selection.model = ModelName::kOrigami;
   if (InfoOf(selection.device.arch).is_nvidia)
     selection.device = StandIn(selection.device);
   if (!selection.candidates) return RankAll(origami, selection, problem);

@@ -5,8 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "server/gemm/calibrated/calibration_json.h"
+#include "server/gemm/calibrated/built_in.h"
 #include "server/gemm/calibrated/fit/fit.h"
+#include "server/gemm/calibrated/fit/rivals.h"
 
 namespace tileplan::calibrated {
 namespace {
@@ -35,11 +36,12 @@ Calibration GatherWithout(int fold, const Measurements& measurements,
   const std::vector<const Case*> cases = CasesWithout(fold, measurements);
   Calibration learnt = {std::move(constants), TimedProblems(cases)};
   for (const Case* each : cases) {
-    if (!each->is_winner) continue;
+    if (!IsEnginesWinner(*each)) continue;
     const TimedProblem& timed = each->timed;
-    const Mnk& tile = timed.timings[0].config.tile;
-    learnt.winners.push_back(
-        {timed.board, timed.kernel, timed.problem, tile.m, tile.n});
+    learnt.winners.insert(
+        learnt.winners.end(), each->row_count,
+        {timed.board, timed.kernel, timed.problem,
+         LaunchedAs(timed.problem, timed.timings[0].config), each->from_32});
   }
   return learnt;
 }

@@ -11,7 +11,7 @@
 #include "server/base/csv.h"
 #include "server/base/error.h"
 #include "server/base/gzip.h"
-#include "server/gemm/calibrated/calibration_json.h"
+#include "server/gemm/calibrated/built_in.h"
 
 namespace tileplan::calibrated {
 namespace {
@@ -163,10 +163,11 @@ absl::StatusOr<KernelConfig> ParseConfig(const CsvTable& csv,
   TILEPLAN_ASSIGN_OR_RETURN(config.num_warps,
                             ParseKnob(csv, "num_warps", 4, 1));
   TILEPLAN_ASSIGN_OR_RETURN(config.num_stages,
-                            ParseKnob(csv, "num_stages", 2, 0));
+                            ParseKnob(csv, "num_stages", 0, 0));
   TILEPLAN_ASSIGN_OR_RETURN(config.split_k, ParseKnob(csv, "split_k", 1, 0));
-  // Triton on AMD once spelt two stages as 0.
-  if (config.num_stages == 0) config.num_stages = 2;
+  // Triton's own default, which on AMD it once spelt as 0.
+  if (config.num_stages == 0)
+    config.num_stages = InfoOf(run.board.profile->arch).is_nvidia ? 3 : 2;
   config.split_k = std::max(config.split_k, 1);
   if (!IsTriton(run.kernel)) return config;
   TILEPLAN_ASSIGN_OR_RETURN(config.group_size_m,
@@ -231,7 +232,7 @@ std::optional<CsvTable> ParseHeader(absl::string_view line, Account& account) {
   return csv;
 }
 
-absl::Status AddRow(const CsvTable& csv, bool is_winner, Account& counts,
+absl::Status AddRow(const CsvTable& csv, RowKinds kinds, Account& counts,
                     absl::FunctionRef<void(const Row&)> take) {
   const std::string flag = Lower(csv, "flag");
   if (absl::StrContains(flag, "interpreted")) {
@@ -240,12 +241,15 @@ absl::Status AddRow(const CsvTable& csv, bool is_winner, Account& counts,
         "tune again without TRITON_INTERPRET");
   }
   const bool has_failed = absl::StartsWith(flag, "failed");
-  if (!flag.empty() && (!has_failed || is_winner)) {
+  const bool is_winner = kinds.are_winners;
+  const bool is_near_best = kinds.with_near_best && flag == "near_best";
+  if (!flag.empty() && (!(has_failed || is_near_best) || is_winner)) {
     if (csv.RowHasNames()) return absl::InvalidArgumentError(kHeaderComplaint);
     ++counts.flagged_rows;
     return absl::OkStatus();
   }
   Row row = {Lower(csv, "source"), Lower(csv, "family"), Lower(csv, "variant")};
+  row.is_near_best = is_near_best;
   TimedProblem& run = row.run;
   TILEPLAN_ASSIGN_WITHIN("arch", const Arch arch, ParseArch(csv.Text("arch")));
   TILEPLAN_ASSIGN_OR_RETURN(const int64_t cu_count, csv.Integer("cu_count", 0));
@@ -287,7 +291,7 @@ absl::Status AddRow(const CsvTable& csv, bool is_winner, Account& counts,
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ReadRows(
-    const std::string& path, bool has_winners,
+    const std::string& path, RowKinds kinds,
     absl::FunctionRef<void(const Row&)> take) {
   UnpackedFile file(path);
   LineReader lines(file.stream());
@@ -310,7 +314,7 @@ absl::StatusOr<std::vector<std::string>> ReadRows(
     } else {
       const absl::StatusOr<bool> has_row = csv->ReadRow(lines);
       const absl::Status status = has_row.value_or(false)
-                                      ? AddRow(*csv, has_winners, account, take)
+                                      ? AddRow(*csv, kinds, account, take)
                                       : has_row.status();
       TILEPLAN_RETURN_IF_ERROR(file.status());
       if (!status.ok())

@@ -17,11 +17,17 @@ struct Row {
   std::string family;
   std::string variant;
   TimedProblem run;  // With one timing, or one failure.
+  bool is_near_best = false;
+};
+
+struct RowKinds {
+  bool are_winners = false;
+  bool with_near_best = false;  // Else those are left out, as other flags are.
 };
 
 // Gives each row to `take`. Returns notes on what it left out or stood in for.
 absl::StatusOr<std::vector<std::string>> ReadRows(
-    const std::string& path, bool has_winners,
+    const std::string& path, RowKinds kinds,
     absl::FunctionRef<void(const Row&)> take);
 
 }  // namespace tileplan::calibrated

@@ -48,6 +48,12 @@ class Runs {
       runs_.push_back({{config, kFailed}, variant});
   }
 
+  int32_t size() const { return static_cast<int32_t>(runs_.size()); }
+
+  bool HasVariant(absl::string_view variant) const {
+    return std::ranges::count(runs_, variant, &Run::variant) > 0;
+  }
+
   // `whole` is any of those added, or has their problem.
   TimedProblem Merged(const TimedProblem& whole) && {
     TimedProblem merged = {whole.board, whole.kernel, whole.problem};
@@ -96,7 +102,8 @@ class Runs {
   std::vector<Run> runs_;
 };
 
-absl::Status AddFile(const fs::path& path, Measurements& all) {
+absl::Status AddFile(const fs::path& path, bool with_near_best,
+                     Measurements& all) {
   const std::string name = path.filename();
   const bool has_winners = absl::StartsWithIgnoreCase(name, "winners");
   std::set<std::string> texts;
@@ -104,29 +111,33 @@ absl::Status AddFile(const fs::path& path, Measurements& all) {
     return *texts.insert(text).first;
   };
   // Each winner stands alone, so its config is part of its key.
-  using Key =
-      std::tuple<absl::string_view, absl::string_view, ProblemKey, ConfigKey>;
+  using Key = std::tuple<absl::string_view, absl::string_view, ProblemKey,
+                         ConfigKey, bool>;
   std::map<Key, std::pair<TimedProblem, Runs>> problems;
   const auto take = [&](const Row& row) {
     const TimedProblem& run = row.run;
     const ConfigKey winner(has_winners ? run.timings[0].config
                                        : KernelConfig());
-    auto& [whole, runs] =
-        problems[{kept(row.source), kept(row.family), KeyOf(run), winner}];
+    auto& [whole, runs] = problems[{kept(row.source), kept(row.family),
+                                    KeyOf(run), winner, row.is_near_best}];
     whole = {run.board, run.kernel, run.problem};
     runs.Add(run, kept(row.variant));
   };
-  TILEPLAN_ASSIGN_OR_RETURN(const std::vector<std::string> notes,
-                            ReadRows(path, has_winners, take));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const std::vector<std::string> notes,
+      ReadRows(path, {has_winners, with_near_best}, take));
   for (const std::string& note : notes)
     all.notes.push_back(
         absl::StrCat(absl::Utf8SafeCHexEscape(path.string()), ": ", note));
   while (!problems.empty()) {
     auto node = problems.extract(problems.begin());
     auto& [whole, runs] = node.mapped();
-    all.cases.push_back({name, std::string(std::get<0>(node.key())),
-                         std::string(std::get<1>(node.key())), has_winners,
-                         std::move(runs).Merged(whole)});
+    const auto& [source, family, problem, winner, is_near_best] = node.key();
+    Case each = {
+        name, std::string(source), std::string(family),       has_winners,
+        {},   runs.size(),         runs.HasVariant("from_32")};
+    each.timed = std::move(runs).Merged(whole);
+    (is_near_best ? all.near_best : all.cases).push_back(std::move(each));
   }
   return absl::OkStatus();
 }
@@ -165,14 +176,14 @@ int Case::Fold() const {
 }
 
 absl::StatusOr<Measurements> ReadMeasurements(
-    std::span<const std::string> paths) {
+    std::span<const std::string> paths, bool with_near_best) {
   Measurements all;
   for (const std::string& path : paths) {
     TILEPLAN_ASSIGN_OR_RETURN(const std::vector<fs::path> files,
                               FilesAt(path, all.notes));
     for (const fs::path& file : files) {
-      TILEPLAN_RETURN_IF_ERROR(
-          InFile("measurement file", file.string(), AddFile(file, all)));
+      TILEPLAN_RETURN_IF_ERROR(InFile("measurement file", file.string(),
+                                      AddFile(file, with_near_best, all)));
     }
   }
   return all;

@@ -27,18 +27,22 @@ struct Case {
   std::string family;
   bool is_winner = false;
   TimedProblem timed;  // A winner's time is 0 if it was not given.
+  int32_t row_count = 0;
+  bool from_32 = false;  // Its tuner tried no shorter side along M.
 };
 
 struct Measurements {
   std::deque<Case> cases;  // By file.
-  std::vector<std::string>
-      notes;  // On files, rows and columns that were left out.
+  // Problems with only those configs that came within 1% of the fastest.
+  std::deque<Case> near_best;
+  // On files, rows and columns that were left out.
+  std::vector<std::string> notes;
 };
 
 // Each path is a file, or a folder of *.csv. A file holds winners if its name
 // starts with "winners". The order of rows makes no difference.
 absl::StatusOr<Measurements> ReadMeasurements(
-    std::span<const std::string> paths);
+    std::span<const std::string> paths, bool with_near_best = false);
 
 // The sweeps' problems, each once, with the median of repeated timings.
 std::vector<TimedProblem> TimedProblems(std::span<const Case* const> cases);

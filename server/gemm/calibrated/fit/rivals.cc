@@ -13,9 +13,15 @@ ListKey ListOf(const Case& each) {
           Bits(format.a.type), Bits(format.b.type)};
 }
 
+ConfigKey LaunchedAs(const Problem& problem, const KernelConfig& config) {
+  ConfigKey key(config);
+  if (IsScaled(problem.format)) key.tile.k = problem.format.scale_block_k;
+  return key;
+}
+
 bool IsEnginesWinner(const Case& each) {
   return each.is_winner && IsTriton(each.timed.kernel) &&
-         (each.source == "vllm" || each.source == "sglang");
+         (each.source.starts_with("vllm") || each.source.starts_with("sglang"));
 }
 
 Rivals::Rivals(std::span<const Case* const> cases) {

@@ -20,6 +20,9 @@ ListKey ListOf(const Case& each);
 // Whether the winner is from an engine's tuner, which tries the whole space.
 bool IsEnginesWinner(const Case& each);
 
+// A block-scaled winner counts as stepping by its block, whatever it names.
+ConfigKey LaunchedAs(const Problem& problem, const KernelConfig& config);
+
 class Rivals {
  public:
   explicit Rivals(std::span<const Case* const> cases);

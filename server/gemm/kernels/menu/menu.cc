@@ -12,26 +12,17 @@
 namespace tileplan::kernels {
 namespace {
 
-// One token count from each range over which the engine's default tile is
-// fixed.
-constexpr int64_t kDefaultTokenCounts[] = {1,  20,  32,  40, 64,
-                                           96, 128, 512, 513};
-
-// On AMD the engine's default is always a candidate, unless it cannot launch.
+// The engine's default is always a candidate, unless it cannot launch.
 void AddEngineDefaults(const Target& target, const GemmFormat& format,
                        Menu& menu) {
   auto index = static_cast<int32_t>(menu.offered.size() + menu.refused.size());
-  for (const int64_t m : kDefaultTokenCounts) {
-    std::optional<KernelConfig> config = EngineDefault(
-        target, {.shape = {.m = m}, .format = format, .experts = {.count = 1}});
-    if (!config || CheckLaunch(target, format, *config)) continue;
+  for (const KernelConfig& config : EngineDefaults(target, format)) {
     const auto is_same = [&](const auto& other) {
-      return ConfigKey(other.config) == ConfigKey(*config);
+      return ConfigKey(other.config) == ConfigKey(config);
     };
     if (std::ranges::any_of(menu.offered, is_same)) continue;
     std::erase_if(menu.refused, is_same);
-    config->group_size_m = 0;
-    menu.offered.push_back({index++, *config, /*only_as_default=*/true});
+    menu.offered.push_back({index++, config, /*only_as_default=*/true});
   }
 }
 
@@ -53,8 +44,7 @@ Menu::Menu(const Target& target, const GemmFormat& format,
       offered.push_back({index++, config});
     }
   }
-  if (!candidates && !target.is_nvidia)
-    AddEngineDefaults(target, format, *this);
+  if (!candidates) AddEngineDefaults(target, format, *this);
 }
 
 absl::Status Menu::NothingLeft(const std::vector<Rejection>& rejections) {
@@ -77,12 +67,13 @@ absl::Status CheckHasCandidates(const Selection& selection) {
 
 int64_t MaxMenuSize(const Selection& selection) {
   if (selection.candidates) return std::ssize(selection.candidates->configs());
-  // Sides along M, N and K; then warps and stages, or the defaults.
+  // Sides along M, N and K, and then warps and stages.
   constexpr int kNvidiaSize = 5 * 4 * 3 * 2 * 4;
   constexpr int kAmdSize = 5 * 5 * 5;
-  return InfoOf(selection.device.arch).is_nvidia
-             ? kNvidiaSize
-             : kAmdSize + std::ssize(kDefaultTokenCounts);
+  const Target target(selection);
+  return kMostEngineDefaults + (target.is_nvidia
+                                    ? kNvidiaSize
+                                    : kAmdSize * (target.tries_warps ? 3 : 1));
 }
 
 }  // namespace tileplan::kernels

@@ -1,5 +1,9 @@
 #include "server/gemm/kernels/triton/engine_default.h"
 
+#include <algorithm>
+
+#include "server/gemm/kernels/triton/launch_limits.h"
+
 namespace tileplan::kernels {
 namespace {
 
@@ -16,7 +20,7 @@ int64_t BlockN(const GemmFormat& format) {
   return format.scale_block_n > 1 ? format.scale_block_n : format.scale_block_k;
 }
 
-KernelConfig ExpertDefault(const Target& target, const Problem& problem) {
+KernelConfig VllmExperts(const Target& target, const Problem& problem) {
   const GemmFormat& format = problem.format;
   const int64_t m = problem.shape.m;
   const int32_t stages = target.is_nvidia ? 3 : 2;
@@ -43,16 +47,55 @@ KernelConfig ExpertDefault(const Target& target, const Problem& problem) {
                 m / problem.experts.Local() > 128 ? 16 : 1);
 }
 
+KernelConfig SglangExperts(const Target& target, const Problem& problem) {
+  const GemmFormat& format = problem.format;
+  const bool is_few = problem.shape.m <= problem.experts.Local();
+  const int32_t stages = target.is_nvidia ? 3 : 2;
+  if (Bits(format.a.type) != 8 || IsInteger(format.a.type))
+    return is_few ? Config({16, 32, 64}, 4, stages, 1)
+                  : Config({64, 64, 32}, 4, stages, 8);
+  if (IsScaled(format))
+    return Config({64, BlockN(format), format.scale_block_k}, 4, stages, 32);
+  if (target.is_nvidia && target.lds_bytes < 128 << 10)
+    return is_few ? Config({32, 64, 256}, 4, 4, 1)
+                  : Config({64, 128, 256}, 4, 2, 64);
+  const int32_t deep = target.is_nvidia ? 4 : 2;
+  return is_few ? Config({64, 128, 128}, 4, deep, 1)
+                : Config({128, 256, 128}, 8, deep, 32);
+}
+
 }  // namespace
 
 std::optional<KernelConfig> EngineDefault(const Target& target,
-                                          const Problem& problem) {
+                                          const Problem& problem,
+                                          Baseline baseline) {
+  const bool is_vllm = baseline == Baseline::kVllm;
   if (target.kernel == Kernel::kTritonMoe)
-    return ExpertDefault(target, problem);
+    return is_vllm ? VllmExperts(target, problem)
+                   : SglangExperts(target, problem);
   const GemmFormat& format = problem.format;
   if (target.kernel != Kernel::kTriton || !IsScaled(format))
     return std::nullopt;
-  return Config({64, BlockN(format), format.scale_block_k}, 4, 2, 32);
+  return Config({64, BlockN(format), format.scale_block_k}, 4, is_vllm ? 2 : 3,
+                32);
+}
+
+std::vector<KernelConfig> EngineDefaults(const Target& target,
+                                         const GemmFormat& format) {
+  // One from each range over which a default is fixed.
+  constexpr int64_t kTokenCounts[kMostEngineDefaults] = {1,  8,   32,  40, 64,
+                                                         96, 128, 512, 513};
+  std::vector<KernelConfig> configs;
+  for (const int64_t m : kTokenCounts) {
+    std::optional<KernelConfig> config = EngineDefault(
+        target, {.shape = {.m = m}, .format = format, .experts = {.count = 1}});
+    if (!config) break;
+    config->group_size_m = 0;
+    if (std::ranges::count(configs, *config) == 0 &&
+        !CheckLaunch(target, format, *config))
+      configs.push_back(*config);
+  }
+  return configs;
 }
 
 }  // namespace tileplan::kernels

@@ -1,6 +1,7 @@
 #include "server/gemm/kernels/triton/space.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "server/gemm/kernels/footprint.h"
@@ -26,6 +27,17 @@ std::vector<int64_t> Depths(const Target& target, const GemmFormat& format) {
   return depths;
 }
 
+// 0 leaves one to the rules of knobs.h.
+std::vector<std::pair<int32_t, int32_t>> WarpsAndStages(
+    const Target& target, const GemmFormat& format) {
+  if (target.is_nvidia)
+    return {{4, 2}, {4, 3}, {4, 4}, {4, 5}, {8, 2}, {8, 3}, {8, 4}, {8, 5}};
+  // Tuned winners tell the warps apart, and there are none for other types.
+  if (target.tries_warps && HasFloatsOf8Or16Bits(format))
+    return {{2, 0}, {4, 0}, {8, 0}};
+  return {{0, 0}};
+}
+
 }  // namespace
 
 std::vector<KernelConfig> OwnSpace(const Target& target,
@@ -33,24 +45,18 @@ std::vector<KernelConfig> OwnSpace(const Target& target,
   const bool is_narrowed =
       !target.is_nvidia && target.kernel == Kernel::kTriton && IsScaled(format);
   const std::vector<int64_t> depths = Depths(target, format);
+  const auto knobs = WarpsAndStages(target, format);
   std::vector<KernelConfig> space;
   for (int64_t m = is_narrowed ? 32 : 16; m <= kLongestSide; m *= 2) {
     for (int64_t n = is_narrowed || target.is_nvidia ? 32 : 16;
          n <= kLongestSide; n *= 2) {
       if (is_narrowed && m * n >= 16384) continue;
       for (const int64_t k : depths) {
-        KernelConfig config = {.tile = {m, n, k},
-                               .grid_strategy = GridStrategy::kDataParallel};
-        if (!target.is_nvidia) {
-          space.push_back(config);
-          continue;
-        }
-        for (config.num_warps = 4; config.num_warps <= 8;
-             config.num_warps *= 2) {
-          for (config.num_stages = 2; config.num_stages <= 5;
-               ++config.num_stages)
-            space.push_back(config);
-        }
+        for (const auto& [warps, stages] : knobs)
+          space.push_back({.tile = {m, n, k},
+                           .grid_strategy = GridStrategy::kDataParallel,
+                           .num_warps = warps,
+                           .num_stages = stages});
       }
     }
   }

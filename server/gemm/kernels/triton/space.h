@@ -10,8 +10,8 @@
 
 namespace tileplan::kernels {
 
-// vLLM's tuning space, less what never wins there. On AMD, rules set the warps
-// and the stages.
+// vLLM's tuning space, less what never wins there. On AMD, rules set the
+// stages, and mostly the warps.
 std::vector<KernelConfig> OwnSpace(const Target& target,
                                    const GemmFormat& format);
 

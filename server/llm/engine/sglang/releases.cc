@@ -45,6 +45,7 @@ EngineRules Sglang0p5p14() {
   rules.engine = Engine::kSglang;
   rules.name = "SGLang";
   rules.package = "sglang";
+  rules.baseline = Baseline::kSglang;
   rules.release = "0.5.14";
   AddSglangBackendRules(rules);
   AddSglangLaunchRules(rules);
@@ -62,7 +63,10 @@ EngineRules Sglang0p5p14() {
                     .tower_on_every_stage = {kTowerEverywhere}};
   rules.folder = {.variable = "SGLANG_MOE_CONFIG_DIR",
                   .has_subfolders = true,
-                  .hides_own_files = true};
+                  .hides_own_files = true,
+                  .side_effect =
+                      "replaces SGLang's own folder, so any other model in "
+                      "that process loses its files."};
   rules.cuda.gptq_method = "gptq_marlin";
   rules.sglang = {.memory_classes = kFiveMemoryClasses};
   return rules;

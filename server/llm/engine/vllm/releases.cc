@@ -53,7 +53,11 @@ EngineRules Vllm0p24() {
   rules.rocm.row_padding = {.multiple_bytes = 512,
                             .added_bytes = 256,
                             .fp8_variable = "VLLM_ROCM_FP8_PADDING"};
-  rules.folder = {.variable = "VLLM_TUNED_CONFIG_FOLDER"};
+  rules.folder = {.variable = "VLLM_TUNED_CONFIG_FOLDER",
+                  .side_effect =
+                      "also puts the LoRA kernels of experts on one fixed "
+                      "config, whatever the folder holds. If you serve such "
+                      "adapters, use the plugin, which leaves LoRA alone."};
   return rules;
 }
 

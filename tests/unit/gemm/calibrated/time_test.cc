@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_replace.h"
+#include "server/gemm/calibrated/built_in.h"
 #include "server/gemm/calibrated/calibration_json.h"
 #include "server/gemm/kernels/menu/menu.h"
 #include "server/hardware/profiles.h"

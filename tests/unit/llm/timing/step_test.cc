@@ -41,7 +41,7 @@ TEST(StepTest, IsTheSumOfItsGemmsAndSendsTwoReductionsInALayer) {
   const Deployment deployment = testing::Deploy(Vllm(), "mi300x", {2});
   WorkBudget budget(INT64_MAX);
   Models models;
-  Predictor predictor(models, deployment.device, budget);
+  Predictor predictor(models, deployment, budget);
   const Placement placement = Place({model, deployment}, budget).value();
   const auto us = [&](const char* name, int64_t m) {
     return predictor.Predict(GemmNamed(placement.ranks, name), m)
