@@ -51,7 +51,9 @@ def predicted_tiles(client, table, others, weight, **deployment):
             writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore")
             writer.writeheader()
             writer.writerows(others)
-        export = client.export_configs(tileplan.Deployment(config, **deployment), aiter_configs=folder)
+        export = client.export_configs(
+            tileplan.Deployment(config, **deployment), aiter_configs=folder
+        )
     [content] = [file.content for file in export.files if file.kind == "aiter_table"]
     rows = csv.DictReader(io.StringIO(content.decode()))
     return {int(row["M"]): tile_of(row) for row in rows if weight_of(row) == weight}

@@ -28,6 +28,7 @@ for release in "$@"; do
   case $release in
     sglang==0.5.14) companions=(transformers==5.8.1 "${older[@]}") ;;
     vllm==0.24.0) companions=(transformers==5.12.1 compressed-tensors==0.17.0 "${older[@]}") ;;
+    triton==3.6.0) companions=('numpy<2.4') ;; # Its interpreter takes an array of one for a number.
     *) companions=() ;;
   esac
   rm -rf "$folder.partial"

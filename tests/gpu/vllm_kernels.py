@@ -32,6 +32,8 @@ class StandIns:
         import triton.language
 
         def capability():
+            if triton.knobs.runtime.interpret:
+                return 90  # A rehearsal is for an H100.
             major, minor = torch.cuda.get_device_capability()
             return 10 * major + minor
 

@@ -96,9 +96,6 @@ class Tally {
   std::vector<ConfigKey> defaults_;  // Their ballots follow the voters'.
   size_t width_;
   std::vector<float> likenesses_;  // A padded row for each candidate.
-  std::vector<size_t>
-      families_;  // By candidate. Those with the same N and K are one.
-  std::vector<float> most_likenesses_;  // A row for each family.
 };
 
 }  // namespace tileplan::calibrated

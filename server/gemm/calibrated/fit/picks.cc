@@ -142,10 +142,12 @@ absl::Status JudgeModel(std::vector<const Case*> cases, Calibration calibration,
   Model model(std::move(calibration));
   while (!cases.empty()) {
     const TimedProblem& first = cases[0]->timed;
-    const auto same = std::ranges::partition(cases, [&](const Case* each) {
-      return each->timed.board != first.board ||
-             AtM(each->timed.problem, 0) != AtM(first.problem, 0);
-    });
+    const auto others_end =
+        std::partition(cases.begin(), cases.end(), [&](const Case* each) {
+          return each->timed.board != first.board ||
+                 AtM(each->timed.problem, 0) != AtM(first.problem, 0);
+        });
+    const std::span same(others_end, cases.end());
     std::vector<int64_t> token_counts;
     for (const Case* each : same)
       token_counts.push_back(each->timed.problem.shape.m);
@@ -163,7 +165,7 @@ absl::Status JudgeModel(std::vector<const Case*> cases, Calibration calibration,
         AddMarks(*each, *pick++, Real(count), report.marks[rule]);
       }
     }
-    cases.erase(same.begin(), same.end());
+    cases.erase(others_end, cases.end());
   }
   return absl::OkStatus();
 }
