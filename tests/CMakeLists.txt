@@ -24,7 +24,8 @@ foreach(program unit-tests client-tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST)
 endforeach()
 
-# The end-to-end tests load this in place of the HIP runtime.
+# The end-to-end tests load these in place of NVIDIA's driver and the HIP runtime.
+add_library(fake_cuda MODULE e2e/fake_cuda.cc)
 add_library(fake_hip MODULE e2e/fake_hip.cc)
 target_link_libraries(fake_hip PRIVATE tileplan_hip_headers)
 
@@ -32,7 +33,7 @@ add_executable(caller e2e/caller.cc)
 target_link_libraries(caller PRIVATE tileplan_client)
 set_target_properties(caller PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_custom_target(test-programs DEPENDS caller client-tests fake_hip unit-tests)
+add_custom_target(test-programs DEPENDS caller client-tests fake_cuda fake_hip unit-tests)
 
 # For TSan, which cannot see into gRPC.
 file(GLOB serving_sources CONFIGURE_DEPENDS unit/serving/*.cc)

@@ -5,6 +5,12 @@ from harness import Server
 import tileplan
 
 
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """No test may reach the real Hugging Face Hub."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
 @pytest.fixture(scope="session")
 def server():
     """Has no GPU, and so no default device."""

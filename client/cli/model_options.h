@@ -15,10 +15,16 @@ namespace tileplan::cli {
 
 inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
   app.option_defaults()->group("The deployment");
-  app.add_option("model", flags.model,
-                 "A config.json, a model's folder, or its name in the local "
-                 "Hugging Face cache")
+  app.add_option(
+         "model", flags.model,
+         "A config.json, a model's folder, or its name on the Hugging Face Hub")
       ->required();
+  app.add_option("--revision", flags.revision,
+                 "Of that name: a branch, a tag or a commit");
+  app.add_option(
+         "--description", flags.description_path,
+         "From `python -m tileplan.describe`, for an unknown model type")
+      ->type_name("FILE");
   AddDeviceFlags(app, flags.device_name, flags.device_file,
                  "to plan for, in place of the detected GPU");
   app.add_option("--engine", flags.engine, "vllm or sglang")
@@ -34,6 +40,8 @@ inline void AddModelFlags(CLI::App& app, ModelFlags& flags) {
                "NVIDIA: launch with the kernels that read configs");
   app.add_flag("--fuse-shared-expert", flags.fuse_shared_expert,
                "Run the shared expert as one more routed expert");
+  app.add_flag("--language-model-only", flags.language_model_only,
+               "vLLM: serve text alone, with no vision tower");
   app.add_flag("--mtp", flags.mtp,
                "Load the layers for multi-token prediction");
   app.add_option(

@@ -39,6 +39,11 @@ absl::Status CheckDevice(const Device& device) {
     }
     TILEPLAN_RETURN_IF_ERROR(CheckInRange(figure.name, value, 1, figure.most));
   }
+  constexpr int64_t kMostRate = 1 << 20;  // Far beyond any GPU.
+  for (const auto& [name, member] : kRates) {
+    TILEPLAN_RETURN_IF_ERROR(Within(
+        kRatesName, CheckInRange(name, device.rates.*member, 0, kMostRate)));
+  }
   if (device.figures.xcd_count > device.figures.cu_count) {
     return InvalidField(
         "xcd_count",
@@ -69,6 +74,10 @@ bool IsR9700(const Device& device, const Device& r9700) {
 // The profile of the same architecture that is closest, first by the size of a
 // die, which survives partitioning. Nothing if the architecture has none.
 std::optional<Device> MostSimilarProfile(const Device& device) {
+  // NVIDIA's drivers always name the board, and its clocks say less.
+  if (const Device* named = BoardMentioned(device.name, device.arch);
+      named != nullptr && InfoOf(device.arch).is_nvidia)
+    return *named;
   const DeviceFigures& seen = device.figures;
   const auto distance = [&](const Device& profile) {
     const DeviceFigures& known = profile.figures;
@@ -87,6 +96,12 @@ std::optional<Device> MostSimilarProfile(const Device& device) {
       if (IsR9700(device, profile)) return profile;
       continue;
     }
+    // Their figures are also those of a commoner board, or of a part of one.
+    if (profile.name == "w7900" || profile.name == "mi250-die" ||
+        profile.name == "mi350p") {
+      if (&profile == BoardMentioned(device.name, device.arch)) return profile;
+      continue;
+    }
     if (!best || distance(profile) < distance(*best)) best = profile;
   }
   return best;
@@ -103,11 +118,33 @@ DeviceFigures ScaledTo(const Device& profile, int64_t cu_count) {
   return figures;
 }
 
+// No driver reports them. A board that `profile` is not has its architecture's,
+// which a GeForce halves when it sums in float32.
+void FillRates(const Device* profile, Device& device) {
+  const ArchInfo& arch = InfoOf(device.arch);
+  MatrixRates likely = arch.usual_rates;
+  bool is_confirmed = !arch.is_nvidia;
+  if (profile != nullptr && profile->arch == device.arch) {
+    likely = profile->rates;
+    is_confirmed = std::ranges::count(profile->unconfirmed, kRatesName) == 0;
+  } else if (absl::StrContains(device.name, "GeForce")) {
+    likely.at_16_bits /= 2;
+    likely.at_8_bits /= 2;
+  }
+  if (!is_confirmed && device.rates.at_16_bits == 0)
+    device.unconfirmed.emplace_back(kRatesName);
+  for (const RateInfo& rate : kRates) {
+    if (device.rates.*rate.member == 0)
+      device.rates.*rate.member = likely.*rate.member;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec) {
   Device device = {.name = spec.name.empty() ? "custom" : spec.name,
                    .figures = spec.figures,
+                   .rates = spec.rates,
                    .source = DeviceSource::kCustom};
   if (!spec.base_profile.empty()) {
     TILEPLAN_ASSIGN_WITHIN("base_profile", const Device base,
@@ -135,14 +172,20 @@ absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec) {
   if (!spec.arch.empty()) {
     TILEPLAN_ASSIGN_WITHIN("arch", device.arch, ParseArch(spec.arch));
   }
+  FillRates(BoardMentioned(
+                device.base_profile.empty() ? device.name : device.base_profile,
+                device.arch),
+            device);
   TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
   return device;
 }
 
 absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
                                           DeviceSource source) {
-  Device device = {
-      .name = spec.name, .figures = spec.figures, .source = source};
+  Device device = {.name = spec.name,
+                   .figures = spec.figures,
+                   .rates = spec.rates,
+                   .source = source};
   TILEPLAN_ASSIGN_WITHIN("arch", device.arch, ParseArch(spec.arch));
   TILEPLAN_RETURN_IF_ERROR(
       CheckInRange("cu_count", spec.figures.cu_count, 1, kMaxCuCount));
@@ -165,6 +208,10 @@ absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
       device.unconfirmed.emplace_back(figure.name);
     }
   }
+  FillRates(BoardMentioned(
+                spec.base_profile.empty() ? device.name : spec.base_profile,
+                device.arch),
+            device);
   TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
   // Some builds of amdgpu sum L2 over a partition's dies
   // (fill_in_l2_l3_pcache).

@@ -48,7 +48,18 @@ inline constexpr FigureInfo kFigures[] = {
     {"memory_gb_per_s", &DeviceFigures::memory_gb_per_s, 1'000'000, false},
 };
 
-enum class DeviceSource : uint8_t { kProfile, kHip, kKfd, kCustom };
+inline constexpr char kRatesName[] = "flops_per_cycle";
+
+struct RateInfo {
+  const char* name;  // Within kRatesName.
+  int64_t MatrixRates::*member;
+};
+
+inline constexpr RateInfo kRates[] = {{"at_16_bits", &MatrixRates::at_16_bits},
+                                      {"at_8_bits", &MatrixRates::at_8_bits},
+                                      {"at_4_bits", &MatrixRates::at_4_bits}};
+
+enum class DeviceSource : uint8_t { kProfile, kHip, kKfd, kCuda, kCustom };
 
 // A device as a user or a driver describes it: unchecked, and maybe partial.
 struct DeviceSpec {
@@ -56,6 +67,7 @@ struct DeviceSpec {
   std::string arch;
   std::string base_profile;
   DeviceFigures figures;
+  MatrixRates rates;
 };
 
 // A checked device: every required figure is known and in range.
@@ -63,6 +75,7 @@ struct Device {
   std::string name;
   Arch arch = Arch::kGfx942;
   DeviceFigures figures;
+  MatrixRates rates;
   DeviceSource source = DeviceSource::kProfile;
   std::string base_profile;  // What filled the gaps, if anything.
   // Names of the figures that no driver or published capture vouches for.

@@ -75,6 +75,24 @@ absl::StatusOr<std::string> ParseText(const Json& value) {
                       absl::StrCat("is ", Shown(value), "; set it to text"));
 }
 
+absl::StatusOr<MatrixRates> ParseRates(const Json& object) {
+  if (!object.is_object())
+    return InvalidField("",
+                        R"(must be an object, such as {"at_16_bits": 4096})");
+  MatrixRates rates;
+  for (const auto& item : object.items()) {
+    const auto* rate = std::ranges::find(kRates, item.key(), &RateInfo::name);
+    if (rate == std::end(kRates)) {
+      return InvalidField(
+          "", absl::StrCat("has the key ", Quoted(item.key()),
+                           "; it takes at_16_bits, at_8_bits and at_4_bits"));
+    }
+    TILEPLAN_ASSIGN_WITHIN(rate->name, rates.*rate->member,
+                           ParseInteger(item.value()));
+  }
+  return rates;
+}
+
 absl::StatusOr<DeviceSpec> ParseSpec(const Json& object) {
   DeviceSpec spec;
   for (const auto& item : object.items()) {
@@ -86,6 +104,8 @@ absl::StatusOr<DeviceSpec> ParseSpec(const Json& object) {
     if (figure != std::end(kFigures)) {
       TILEPLAN_ASSIGN_WITHIN(key, spec.figures.*figure->member,
                              ParseInteger(value));
+    } else if (key == kRatesName) {
+      TILEPLAN_ASSIGN_WITHIN(key, spec.rates, ParseRates(value));
     } else if (key == "name") {
       TILEPLAN_ASSIGN_WITHIN(key, spec.name, ParseText(value));
     } else if (key == "arch") {
@@ -97,8 +117,9 @@ absl::StatusOr<DeviceSpec> ParseSpec(const Json& object) {
       for (const FigureInfo& info : kFigures) {
         absl::StrAppend(&known, ", ", info.name);
       }
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the key ", Quoted(key), " is unknown; a device has ", known));
+      return absl::InvalidArgumentError(
+          absl::StrCat("the key ", Quoted(key), " is unknown; a device has ",
+                       known, ", ", kRatesName));
     }
   }
   return spec;
@@ -111,8 +132,9 @@ absl::StatusOr<ProbeReport> ParseReport(const Json& json) try {
         Shown(json.at("format_version")), kReportVersion));
   }
   ProbeReport report = {
-      .source =
-          json.at("source") == "kfd" ? DeviceSource::kKfd : DeviceSource::kHip,
+      .source = json.at("source") == "kfd"    ? DeviceSource::kKfd
+                : json.at("source") == "cuda" ? DeviceSource::kCuda
+                                              : DeviceSource::kHip,
       .notes = json.at("notes").get<std::vector<std::string>>()};
   for (const Json& device : json.at("devices")) {
     TILEPLAN_ASSIGN_OR_RETURN(report.devices.emplace_back(), ParseSpec(device));
@@ -143,7 +165,9 @@ absl::StatusOr<Device> ParseDeviceFile(absl::string_view text) {
 
 std::string ToJson(const ProbeReport& report) {
   Json json = {{"format_version", kReportVersion},
-               {"source", report.source == DeviceSource::kKfd ? "kfd" : "hip"},
+               {"source", report.source == DeviceSource::kKfd    ? "kfd"
+                          : report.source == DeviceSource::kCuda ? "cuda"
+                                                                 : "hip"},
                {"devices", Json::array()},
                {"notes", report.notes}};
   for (const DeviceSpec& spec : report.devices) {

@@ -1,9 +1,11 @@
 #include "server/hardware/discovery.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "server/hardware/child_process.h"
 #include "server/hardware/device_json.h"
 
@@ -12,11 +14,13 @@ namespace {
 
 struct Attempt {
   const char* source;
-  double share_of_timeout;
+  double ends_at;  // As a share of the timeout.
 };
 
-// HIP takes seconds to start on a node with eight GPUs. KFD is a few files.
-constexpr Attempt kAttempts[] = {{"hip", 0.8}, {"kfd", 0.2}};
+// HIP or CUDA takes seconds to start on a node with eight GPUs, and fails at
+// once where it is not installed. KFD is a few files, and comes last because it
+// also lists the small GPU inside a Ryzen.
+constexpr Attempt kAttempts[] = {{"hip", 0.8}, {"cuda", 0.9}, {"kfd", 1}};
 
 void AddReport(const ProbeReport& report, Discovery& discovery) {
   discovery.notes.insert(discovery.notes.end(), report.notes.begin(),
@@ -44,10 +48,13 @@ std::string DefaultProbePath() {
 
 Discovery Discover(const ProbeOptions& options, const std::stop_token& stop) {
   Discovery discovery = {.outcome = ProbeOutcome::kNoGpu};
+  absl::Duration spent;
   for (const Attempt& attempt : kAttempts) {
+    const absl::Duration allowed = options.timeout * attempt.ends_at - spent;
+    const absl::Time start = absl::Now();
     const ChildResult child =
-        RunChild({options.program, "--source", attempt.source},
-                 options.timeout * attempt.share_of_timeout, stop);
+        RunChild({options.program, "--source", attempt.source}, allowed, stop);
+    spent += std::min(absl::Now() - start, allowed);
     const absl::StatusOr<ProbeReport> report =
         child.output.ok() ? ParseProbeReport(*child.output)
                           : child.output.status();

@@ -32,10 +32,10 @@ std::string DefaultProbePath();
 
 struct ProbeOptions {
   std::string program = DefaultProbePath();
-  absl::Duration timeout = absl::Seconds(10);  // For HIP and KFD together.
+  absl::Duration timeout = absl::Seconds(10);  // For all the drivers together.
 };
 
-// Asks HIP, and then KFD if that found nothing, each in a process of its own.
+// Asks HIP, CUDA and KFD until one has a GPU, each in a process of its own.
 Discovery Discover(const ProbeOptions& options, const std::stop_token& stop);
 
 }  // namespace tileplan

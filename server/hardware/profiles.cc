@@ -1,5 +1,6 @@
 #include "server/hardware/profiles.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 
@@ -31,6 +33,8 @@ struct Row {
   const char* name;
   Arch arch;
   Figure figures[std::size(kFigures)];
+  // What its rates at 16 and 8 bits are, as a share of its architecture's.
+  Figure rate_share = 1;
 };
 
 constexpr int64_t kKiB = 1 << 10;
@@ -40,20 +44,24 @@ constexpr int64_t kColumnUnits[] = {1, 1, kKiB, kMiB, 1, 1, kGiB, 1};
 static_assert(std::size(kColumnUnits) == std::size(kFigures));
 
 // From published KFD topologies, rocminfo reports and the makers' data sheets.
-// NVIDIA's boards are the SXM ones, and their LDS is an SM's, of which the
-// driver keeps 1 KiB.
+// NVIDIA's boards are the SXM ones unless the name says otherwise. Their clock
+// is that of the matrix units where it is known, and their LDS is an SM's, of
+// which the driver keeps 1 KiB. The h100-pcie to the rtx5090 are from OpenXLA's
+// target_config/specs, NVIDIA's aisimulate 0.13.0 and published output of
+// deviceQuery. The RTX PRO 6000 is the Server Edition.
 //
 // Memory is the total that the runtime reports, since engines take their shares
 // of that. It is from PyTorch's public out-of-memory reports and vLLM's public
-// start-up logs for the A100, H100, H200, MI300X and R9700. The H100 of
-// tests/data/h100 has 79.18 GiB. The MI308X, MI325X, MI350X and MI355X are
-// assumed to lose the 0.02 GiB that the MI300X does. The rest have their data
-// sheet's figure, whose "64 GB" is 64 GiB.
+// start-up logs for the A100, H100, H200, MI300X and R9700, and from those
+// sources for the other NVIDIA boards. The H100 of tests/data/h100 has 79.18
+// GiB. The MI308X, MI325X, MI350X and MI355X are assumed to lose the 0.02 GiB
+// that the MI300X does. The rest have their data sheet's figure, whose "64 GB"
+// is 64 GiB.
 using enum Arch;
 // clang-format off
 constexpr Row kRows[] = {
     //                                       LDS    L2    core     memory   memory
-    //                        CUs    dies    KiB    MiB   MHz      MHz      GiB        GB/s
+    //                        CUs    dies    KiB    MiB   MHz      MHz      GiB        GB/s      rates
     {"mi210",      kGfx90a,  {104,   1,      64,    8,    1700,    U(1600), 64,        U(1638)}},
     {"mi250x-die", kGfx90a,  {110,   1,      64,    8,    1700,    U(1600), 64,        U(1638)}},
     {"mi300a",     kGfx942,  {228,   6,      64,    4,    2100,    U(1300), 128,       U(5300)}},
@@ -70,6 +78,21 @@ constexpr Row kRows[] = {
     {"a100",       kSm80,    {108,   1,      164,   40,   1410,    U(1593), 79.1,      2039}},
     {"h100",       kSm90,    {132,   1,      228,   50,   1830,    2619,    79.19,     3350}},
     {"h200",       kSm90,    {132,   1,      228,   50,   1830,    U(3201), 139.8,     4800}},
+    {"h100-pcie",  kSm90,    {114,   1,      228,   50,   1622,    1593,    79.1,      2039}},
+    {"h100-nvl",   kSm90,    {132,   1,      228,   U(60), U(1785), U(2619), U(92.6),  U(3930)}},
+    {"h20",        kSm90,    {78,    1,      228,   U(60), U(1830), U(2619), 95.0,     4000},    0.25},
+    {"rtx-a6000",  kSm86,    {84,    1,      100,   6,    1800,    U(8001), 47.5,      768},     U(1)},
+    {"l40s",       kSm89,    {142,   1,      100,   96,   2520,    9001,    44.3,      864}},
+    {"rtx4090",    kSm89,    {128,   1,      100,   72,   2520,    10501,   23.5,      1008},    0.5},
+    {"b200",       kSm100,   {148,   1,      228,   126.5, 1835,   3996,    178.35,    7672}},
+    {"gb200",      kSm100,   {152,   1,      228,   129.25, 1926,  3996,    184.3,     7928}},
+    {"b300",       kSm103,   {148,   1,      228,   126.5, 1898,   3996,    267.7,     7672},    U(1)},
+    {"gb300",      kSm103,   {152,   1,      228,   129.25, 1933,  3996,    276.6,     7928},    U(1)},
+    {"rtx-pro-6000", kSm120, {188,   1,      U(100), 128, 2430,    U(14001), 95.0,     U(1792)}},
+    {"rtx5090",    kSm120,   {170,   1,      100,   96,   2407,    14001,   31.3,      1792},    U(0.5)},
+    {"mi250-die",  kGfx90a,  {104,   1,      64,    8,    1700,    U(1600), 64,        U(1638)}},
+    {"mi350p",     kGfx950,  {128,   4,      160,   4,    U(2200), U(1900), U(144),    U(4000)}},
+    {"w7900",      kGfx1100, {96,    1,      64,    6,    U(2495), U(1125), 48,        U(864)}},
 };
 // clang-format on
 
@@ -84,9 +107,20 @@ std::vector<Device> MakeProfiles() {
         device.unconfirmed.emplace_back(kFigures[i].name);
       }
     }
+    device.rates = InfoOf(row.arch).usual_rates;
+    for (int64_t* rate : {&device.rates.at_16_bits, &device.rates.at_8_bits})
+      *rate = static_cast<int64_t>(Real(*rate) * row.rate_share.value);
+    if (!row.rate_share.confirmed) device.unconfirmed.emplace_back(kRatesName);
     profiles.push_back(std::move(device));
   }
   return profiles;
+}
+
+// "NVIDIA H100 PCIe" and "h100-pcie" end alike.
+std::string Squashed(absl::string_view name) {
+  std::string letters = absl::AsciiStrToLower(name);
+  std::erase_if(letters, [](char c) { return !absl::ascii_isalnum(c); });
+  return letters;
 }
 
 }  // namespace
@@ -96,19 +130,41 @@ std::span<const Device> Profiles() {
   return *kProfiles;
 }
 
-const Device* BoardNamed(absl::string_view name, Arch arch) {
-  const std::string lower = absl::AsciiStrToLower(name);
-  const Device* usual = nullptr;
-  std::vector<const Device*> mentioned;
+const Device* BoardMentioned(absl::string_view name, Arch arch) {
+  for (const Device& profile : Profiles()) {
+    if (profile.arch == arch && profile.name == name) return &profile;
+  }
+  const std::string letters = Squashed(name);
+  const Device* longest = nullptr;  // "H200" mentions the H20 too.
   for (const Device& profile : Profiles()) {
     if (profile.arch != arch) continue;
-    if (profile.name == lower) return &profile;
-    if (absl::StrContains(lower, profile.name)) mentioned.push_back(&profile);
-    if (usual == nullptr || profile.name == "mi300x" ||
-        profile.name == "mi355x")
+    if (absl::StrContains(letters,
+                          Squashed(absl::StripSuffix(profile.name, "-die"))) &&
+        (longest == nullptr || profile.name.size() > longest->name.size()))
+      longest = &profile;
+  }
+  return longest;
+}
+
+const Device* BoardNamed(absl::string_view name, Arch arch) {
+  if (const Device* mentioned = BoardMentioned(name, arch)) return mentioned;
+  const Device* usual = nullptr;
+  for (const Device& profile : Profiles()) {
+    if (profile.arch == arch && (usual == nullptr || profile.name == "mi300x" ||
+                                 profile.name == "mi355x"))
       usual = &profile;
   }
-  return mentioned.size() == 1 ? mentioned[0] : usual;
+  return usual;
+}
+
+int64_t MatrixMhz(const Device& device) {
+  const int64_t peak_mhz = device.figures.core_mhz;
+  if (device.source == DeviceSource::kProfile ||
+      device.source == DeviceSource::kCustom || !InfoOf(device.arch).is_nvidia)
+    return peak_mhz;
+  const Device* board = BoardMentioned(device.name, device.arch);
+  return board == nullptr ? peak_mhz
+                          : std::min(peak_mhz, board->figures.core_mhz);
 }
 
 const Device* BoardOf(const Device& device) {

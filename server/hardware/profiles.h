@@ -16,10 +16,15 @@ std::span<const Device> Profiles();
 // In any letter case. The error lists the names that exist.
 absl::StatusOr<Device> FindProfile(absl::string_view name);
 
-// The profile that a name such as "AMD Instinct MI325X" mentions, or else the
-// architecture's most common one. Null if it has none.
+// The profile that a name such as "AMD Instinct MI325X" mentions, or null.
+const Device* BoardMentioned(absl::string_view name, Arch arch);
+
+// That, or else the architecture's most common one. Null if it has none.
 const Device* BoardNamed(absl::string_view name, Arch arch);
 const Device* BoardOf(const Device& device);
+
+// NVIDIA's drivers report a peak clock that the matrix units do not reach.
+int64_t MatrixMhz(const Device& device);
 
 }  // namespace tileplan
 

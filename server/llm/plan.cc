@@ -68,6 +68,8 @@ absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
     TILEPLAN_RETURN_IF_ERROR(
         AddGemm(std::move(gemm), options.token_counts, predictor, plan));
   }
+  std::erase_if(plan.weights,
+                [](const Weight& weight) { return !weight.is_listed; });
   return plan;
 }
 

@@ -1,11 +1,13 @@
-// Finds the files that describe a model. Nothing is downloaded.
+// Finds the files that describe a model.
 
 #ifndef TILEPLAN_SERVER_LOCAL_MODEL_FILES_H_
 #define TILEPLAN_SERVER_LOCAL_MODEL_FILES_H_
 
+#include <functional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 
 namespace tileplan::local {
 
@@ -16,8 +18,11 @@ struct ModelFiles {
   std::string quantize_config_json;
 };
 
-// `model` is a file, a folder, or a name in the Hugging Face cache.
-absl::StatusOr<ModelFiles> ReadModelFiles(const std::string& model);
+// `model` is a file, a folder, or a name on the Hugging Face Hub, whose
+// `revision` may be empty. `tell` hears of any download before it starts.
+absl::StatusOr<ModelFiles> ReadModelFiles(
+    const std::string& model, const std::string& revision,
+    const std::function<void(absl::string_view)>& tell);
 
 }  // namespace tileplan::local
 

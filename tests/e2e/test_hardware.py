@@ -113,7 +113,7 @@ def test_the_real_runtime_with_no_gpu_still_leaves_profiles(server):
     probe = server.call("GetServerInfo").probe
     assert enum_name(probe, "outcome") == "PROBE_OUTCOME_NO_GPU"
     assert probe.notes[0] == "hip: the runtime sees no GPU"
-    assert len(server.call("ListDevices").profiles) == 16
+    assert len(server.call("ListDevices").profiles) == 31
     assert rank(server, {"name": "MI355X"})[0].choices
 
 
@@ -240,7 +240,11 @@ def test_the_servers_variables_hide_gpus_and_it_says_so(tmp_path):
     )
     with Server("--require-gpu", until="not serving", **node, HIP_VISIBLE_DEVICES=-1) as server:
         assert detected(server, "cu_count") == []
-        assert server.call("GetServerInfo").probe.notes == ["hip: the runtime sees no GPU", why]
+        assert server.call("GetServerInfo").probe.notes == [
+            "hip: the runtime sees no GPU",
+            "cuda: the driver sees no GPU",
+            why,
+        ]
     refused = run("tileplan", "select", "64x64x64", **node, HIP_VISIBLE_DEVICES=-1)
     assert "`tileplan devices` says why" in refused.stderr
     assert why in run("tileplan", "devices", **node, HIP_VISIBLE_DEVICES=-1).stdout

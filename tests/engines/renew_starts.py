@@ -7,8 +7,6 @@ remembered in build/starts, so only a command that has changed costs any time.
 import json
 import os
 import sys
-import tempfile
-from pathlib import Path
 
 import judge
 import starts
@@ -36,18 +34,15 @@ def printed_commands(client, questions):
 
 
 def judged(commands, cache=None):
-    with tempfile.TemporaryDirectory() as scratch:
-        cases = []
-        for command in commands:
-            folder = Path(scratch, command["model"])
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / "config.json").write_text(json.dumps(starts.config_of(command["model"])))
-            words = {
-                "nodes": [flags.split() for flags in command["nodes"]],
-                "environment": command["environment"].split(),
-            }
-            cases.append(judge.Case(**command | words | {"model": folder}))
-        answers = judge.ask(cases, os.cpu_count(), cache)
+    cases = []
+    for command in commands:
+        words = {
+            "model": starts.folder_of(command["model"]),
+            "nodes": [flags.split() for flags in command["nodes"]],
+            "environment": command["environment"].split(),
+        }
+        cases.append(judge.Case(**command | words))
+    answers = judge.ask(cases, os.cpu_count(), cache)
     return [
         command | {name: answer[name] for name in _KEPT if name in answer}
         for command, answer in zip(commands, answers, strict=True)

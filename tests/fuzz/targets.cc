@@ -80,6 +80,40 @@ void ModelConfig(const std::string& text) {
   Ask("PlanModel", request.SerializeAsString());
 }
 
+// Its seeds have the digest of the config `{}`.
+void DescriptionFile(const std::string& text) {
+  v1::SearchLayoutsRequest search;
+  v1::Deployment& deployment = *search.mutable_deployment();
+  deployment.set_config_json("{}");
+  deployment.set_description_json(text);
+  search.set_gpu_count(4);
+  Ask("SearchLayouts", search.SerializeAsString());
+  v1::PlanModelRequest request;
+  deployment.set_tensor_parallel(1 << text.size() % 3);
+  *request.mutable_deployment() = deployment;
+  request.add_token_counts(64);
+  Ask("PlanModel", request.SerializeAsString());
+}
+
+// As a section of a config, and as ModelOpt's own file.
+void QuantizationSection(const std::string& text) {
+  const std::string start =
+      R"({"model_type": "qwen3_moe", "hidden_size": 256, "intermediate_size": 512, "moe_intermediate_size": 128, "num_experts": 4, "num_experts_per_tok": 2, "mlp_only_layers": [0], "num_attention_heads": 4, "num_hidden_layers": 2, "vocab_size": 64)";
+  v1::PlanModelRequest request;
+  v1::Deployment& deployment = *request.mutable_deployment();
+  const char* const devices[] = {"mi300x", "mi355x", "h100", "b200"};
+  deployment.mutable_device()->set_name(devices[text.size() % 4]);
+  deployment.set_engine(text.size() % 3 == 0 ? v1::ENGINE_SGLANG
+                                             : v1::ENGINE_VLLM);
+  deployment.set_config_json(
+      absl::StrCat(start, R"(, "quantization_config": )", text, "}"));
+  request.add_token_counts(64);
+  Ask("PlanModel", request.SerializeAsString());
+  deployment.set_config_json(start + "}");
+  deployment.set_hf_quant_config_json(text);
+  Ask("PlanModel", request.SerializeAsString());
+}
+
 void QuantizeConfig(const std::string& text) {
   v1::PlanModelRequest request;
   request.mutable_deployment()->set_config_json(
@@ -149,8 +183,11 @@ void Run(const std::string& input) {
            [](const std::string& text) {
              ReadDeviceFile(Saved(text)).IgnoreError();
            }},
+          {"description", DescriptionFile},
           {"kfd", KfdTree},
+          {"quantization_section", QuantizationSection},
           {"measurements", MeasurementFile},
+          {"family_config", ModelConfig},
           {"model_config", ModelConfig},
           {"quantize_config", QuantizeConfig},
           {"aiter_table", AiterTable},

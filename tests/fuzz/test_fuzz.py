@@ -4,9 +4,14 @@ import json
 import os
 import subprocess
 
+import checkpoints
+import corpus
+import descriptions
 import models
 import pytest
 from harness import ROOT, api, message_class
+
+from tileplan.describe.document import config_digest
 
 FOLDER = ROOT / "build/fuzz"
 DATA = ROOT / "tests/data"
@@ -44,7 +49,26 @@ REQUESTS = {
         {"deployment": each | {"aiter": aiter}} for each in ON_EIGHT for aiter in (False, True)
     ],
 }
+
+
+def _description(name):
+    whole = descriptions.read(name) | {"config_digest": config_digest({})}
+    return json.dumps(whole | {"layouts": whole["layouts"][:3]}).encode()
+
+
+def _without_long_lists(name):
+    config = corpus.config(name)
+    config.get("quantization_config", {}).pop("modules_to_not_convert", None)
+    return json.dumps(config).encode()
+
+
+FAMILIES = """deepseek-v4.1-flash glm-5.3-flash kimi-k3 llama-3.3-nemotron-super-49b-v1 mimo-v2-flash
+    minimax-m3-mxfp8 muse-glimmer-30b qwen2.5-vl-default"""
 FILES = {
+    "description": [*map(_description, descriptions.MODELS)],
+    "family_config": [*map(_without_long_lists, FAMILIES.split())],
+    "quantization_section": [json.dumps(each).encode() for each in checkpoints.SECTIONS.values()]
+    + [json.dumps(corpus.config("llama-3.1-70b-quark-fp8-kv")["quantization_config"]).encode()],
     "aiter_table": [
         b"gfx,cu_num,M,N,K,libtype,kernelId,us,kernelName\n"
         b"gfx942,304,1,64,128,ck,8,3.5,a8w8_blockscale_1x128x128_256x16x64x256_intrawave_v1\n"
@@ -52,6 +76,7 @@ FILES = {
     "calibration": [(DATA / "calibration/format_1.json").read_bytes()],
     "device": [
         b'{"name": "half", "base_profile": "mi300x", "cu_count": 152, "xcd_count": "4"}',
+        b'{"base_profile": "h20", "flops_per_cycle": {"at_16_bits": 512}}',
         b'{"format_version": 1, "source": "hip", "devices": [{"arch": "gfx942", "cu_count": 38}]}',
     ],
     "kfd": [
@@ -83,11 +108,11 @@ def test_fuzz(target, tmp_path):
         message_class(f"{target}Request")(**fields).SerializeToString()
         for fields in REQUESTS[target]
     ]
-    corpus, found = FOLDER / "corpus" / target, FOLDER / "found"
-    for folder in (corpus, found):
+    inputs, found = FOLDER / "corpus" / target, FOLDER / "found"
+    for folder in (inputs, found):
         folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(seeds):
-        (corpus / f"seed-{index}").write_bytes(seed)
+        (inputs / f"seed-{index}").write_bytes(seed)
     flags = [f"-max_total_time={SECONDS}", "-timeout=30", f"-artifact_prefix={found}/{target}-"]
     # Protobuf's library is not instrumented, so ASan would misjudge its lists.
     variables = {
@@ -97,7 +122,7 @@ def test_fuzz(target, tmp_path):
     }
     with open(FOLDER / f"{target}.log", "w+", errors="replace") as log:
         status = subprocess.call(
-            [FOLDER / "bin/fuzz", corpus, *flags], env=os.environ | variables, stderr=log
+            [FOLDER / "bin/fuzz", inputs, *flags], env=os.environ | variables, stderr=log
         )
         log.seek(0)
         assert status == 0, log.read()[-6000:]

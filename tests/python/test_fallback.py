@@ -100,14 +100,16 @@ def test_it_offers_what_the_server_takes_and_no_more(server, no_server):
                 continue  # Nor a model of these types, which says nothing of a config.
             if problem.expert_count and device in (
                 "mi210",
+                "mi250-die",
                 "mi250x-die",
                 "rx7900xtx",
+                "w7900",
                 "strix-halo",
             ):
                 continue  # There it scores experts as a batch, and passes over some that launch.
             arch = _launch_rules.PROFILES[getattr(device, "base_profile", device)][0]
             if problem.m == 1 and not (
-                options["kernel"] and arch in _launch_rules._CALIBRATED_ARCHS
+                options["kernel"] and arch.startswith(_launch_rules._CALIBRATED_ARCHS)
             ):
                 # Only the times tell whether the server pads it, so both ways must do.
                 accepted &= taken(live, replace(problem, m=16), device=device, **options)[0]

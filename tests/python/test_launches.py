@@ -137,7 +137,7 @@ def test_the_fewest_gpus_can_be_had(client, per_node, count):
             {"force_triton": False},
         ),
         ("dense/fbgemm", {"engine": "sglang"}, "CHECKPOINT", {"engine": "vllm"}),
-        ("experts/mxfp4", {"device": "mi355x"}, "CHECKPOINT", {"aiter": True}),
+        ("experts/quark-int4-fp8", {"device": "mi355x"}, "CHECKPOINT", {"aiter": True}),
         ("gpt-oss-120b", {"engine": "sglang"}, "CHECKPOINT", {"device": "mi355x"}),
         (
             "deepseek-v3",

@@ -91,9 +91,7 @@ def test_a_bad_file_names_its_fault(plan, model, key, words):
     assert words in str(failure.value)
 
 
-@pytest.mark.parametrize(
-    "model_type", ["kimi_linear", "minimax_m3", "mimo_v2_flash", "step3p7", "nemotron-nas", "jamba"]
-)
+@pytest.mark.parametrize("model_type", ["kimi_linear", "minimax_m3", "step3p7", "jamba"])
 def test_an_unknown_type_is_refused_by_name(plan, model_type):
     for name in ("deepseek-v3", "kimi-k2.5"):
         with pytest.raises(ValueError, match=f'"{model_type}".*tileplan select'):

@@ -14,8 +14,10 @@ TOKENS_TOLERANCE = 0.05
 REFERENCE = json.loads((ROOT / "tests/data/starts/reference.json").read_text())
 # The engine builds 16-bit experts for these, which the checkpoint's would not fill.
 LOADS_ONLY_DUMMY_WEIGHTS = {"experts/fbgemm", "experts/awq"}
-# These start only where amd-quark is installed to emulate them.
-EMULATED = {"dense/ct-mxfp4", "experts/mxfp4"}
+# SGLang builds these anywhere, and only its first forward pass calls a kernel for gfx950.
+FAILS_IN_FORWARD_PASS = "QuarkW4A4MXFP4"
+# Every check of values passes in the judge. So vLLM finds the scales of 32 rows equal, and keeps one.
+SHARES_SCALES = "RocmDotScaledMxfp8LinearKernel"
 # vLLM 0.24.0's class for int4 experts calls the Triton kernel itself.
 TRITON_KERNELS = ("triton", "compressedtensorswna16moemethod")
 # This release counts each group by one of its unequal pages, and so reports less than it holds.
@@ -32,9 +34,14 @@ def check_launch(plan, answer):
     assert memory.reserved_bytes == answer["reserved_bytes"], "run ./dev renew-starts"
     assert plan.gpu_count == answer["gpus"], answer
     assert memory.max_sequence_tokens == answer["max_sequence_tokens"], answer
-    assert memory.weight_bytes == pytest.approx(answer["loaded_bytes"], rel=WEIGHTS_TOLERANCE), (
-        answer
-    )
+    loaded_bytes = answer["loaded_bytes"]
+    if SHARES_SCALES in answer["dense_kernels"]:
+        dense = [w for w in plan.weights if w.stored_dtype == "mxfp8" and not w.expert_count]
+        loaded_bytes += sum(weight.bytes for weight in dense) * 31 // (33 * 32)
+    assert memory.weight_bytes == pytest.approx(loaded_bytes, rel=WEIGHTS_TOLERANCE), answer
+    kernels = answer["expert_kernels"] + answer["dense_kernels"]
+    if any("Emulation" in name for name in kernels):
+        assert {"emulated", "widened"} & {weight.execution for weight in plan.weights}, answer
     if (answer["model"], answer["release"]) == UNDERSTATED:
         assert 1 < memory.kv_token_count / answer["kv_tokens"] < 2, answer
     else:
@@ -58,8 +65,8 @@ def test_every_printed_command_starts_with_the_memory_that_was_said(client, name
             assert answer, f"no engine has judged {command}; run ./dev renew-starts"
             if plan.legal:
                 check_launch(plan, answer)
-            elif question.model not in LOADS_ONLY_DUMMY_WEIGHTS | EMULATED:
-                assert not answer["starts"], plan.violations
+            elif answer["starts"] and question.model not in LOADS_ONLY_DUMMY_WEIGHTS:
+                assert FAILS_IN_FORWARD_PASS in answer["dense_kernels"], plan.violations
 
 
 @pytest.mark.parametrize("case", REFERENCE, ids=lambda case: f"{case['model']}-{case['engine']}")

@@ -19,6 +19,46 @@ def _compressed(packing, weights, inputs=None):
     }
 
 
+def _tensor(dtype, qscheme, dynamic=False, **more):
+    return {"dtype": dtype, "qscheme": qscheme, "is_dynamic": dynamic, "symmetric": True, **more}
+
+
+def _mx(dtype, dynamic=False):
+    return _tensor(dtype, "per_group", dynamic, group_size=32, scale_format="e8m0")
+
+
+def _nvfp4(dynamic=False):
+    return [_tensor("fp4", "per_group", dynamic, group_size=16), _tensor("fp8_e4m3", "per_tensor")]
+
+
+def quark(weight, inputs=None, **more):
+    return {
+        "quant_method": "quark",
+        "global_quant_config": {"weight": weight, "input_tensors": inputs},
+        "layer_quant_config": {},
+        "layer_type_quant_config": {},
+        "exclude": ["lm_head", "re:.*mlp.gate$"],
+        "export": {"kv_cache_group": [], "pack_method": "reorder"},
+    } | more
+
+
+def modelopt(algorithm, **more):
+    ignore = ["lm_head", "*mlp.gate"]
+    return {"quant_method": "modelopt", "quant_algo": algorithm, "ignore": ignore} | more
+
+
+def _mixed(**algorithms):
+    """By the name of a module in each of two layers, with __ for a dot."""
+    return modelopt(
+        "MIXED_PRECISION",
+        quantized_layers={
+            f"model.layers.{layer}.{name.replace('__', '.')}": {"quant_algo": algorithm}
+            for layer in range(2)
+            for name, algorithm in algorithms.items()
+        },
+    )
+
+
 _GPTQ = {"quant_method": "gptq", "bits": 4, "group_size": 128, "desc_act": False, "sym": True}
 _AWQ = {"quant_method": "awq", "bits": 4, "group_size": 128, "zero_point": True, "version": "gemm"}
 _FP8 = {"quant_method": "fp8", "activation_scheme": "dynamic"}
@@ -27,6 +67,7 @@ _INT4 = _scheme(4, "int", "group", 128)
 _INT8_INPUTS = _scheme(8, "int", "token", dynamic=True)
 _FP8_INPUTS = _scheme(8, "float", "token", dynamic=True)
 
+_MXFP8 = _scheme(8, "float", "group", 32) | {"scale_dtype": "torch.uint8"}
 SECTIONS = {
     "awq": _AWQ,
     "awq-8": _AWQ | {"bits": 8},
@@ -37,8 +78,33 @@ SECTIONS = {
     "gptq-group-256": _GPTQ | {"group_size": 256},
     "fbgemm": {"quant_method": "fbgemm_fp8", "activation_scale_ub": 1200.0}
     | {"modules_to_not_convert": ["lm_head"]},
-    "modelopt": {"quant_method": "modelopt", "quant_algo": "FP8"}
-    | {"ignore": ["lm_head", "*mlp.gate"]},
+    "modelopt": modelopt("FP8"),
+    "modelopt-nvfp4": modelopt("NVFP4", group_size=16),
+    "modelopt-nvfp4-a16": modelopt("W4A16_NVFP4", group_size=16),
+    "modelopt-mxfp8": modelopt("MXFP8"),
+    "modelopt-mixed": _mixed(self_attn__o_proj="FP8", mlp__down_proj="NVFP4", mlp__experts="NVFP4"),
+    "mxfp8": {"quant_method": "mxfp8", "activation_scheme": "dynamic", "weight_block_size": [1, 32]}
+    | {"ignored_layers": ["lm_head", "*mlp.gate"]},
+    "quark-mxfp4": quark(_mx("fp4"), _mx("fp4", True)),
+    "quark-mxfp4-fp8": quark(_mx("fp4"), _tensor("fp8_e4m3", "per_tensor")),
+    "quark-mxfp4-a16": quark(_mx("fp4")),
+    "quark-mxfp6": quark(_mx("fp6_e2m3"), _mx("fp6_e2m3", True)),
+    "quark-mxfp4-mxfp6": quark(_mx("fp4"), _mx("fp6_e2m3", True)),
+    "quark-mxfp8": quark(_mx("fp8_e4m3"), _mx("fp8_e4m3", True)),
+    "quark-nvfp4": quark(_nvfp4(), _nvfp4(True)),
+    "quark-fp8": quark(_tensor("fp8_e4m3", "per_tensor"), _tensor("fp8_e4m3", "per_tensor")),
+    "quark-ptpc": quark(_tensor("fp8_e4m3", "per_channel"), _tensor("fp8_e4m3", "per_channel", True)),
+    "quark-fp8-block": quark(
+        _tensor("fp8_e4m3", "per_block", block_size=[128, 128]),
+        _tensor("fp8_e4m3", "per_group", True, group_size=128),
+    ),
+    "quark-int8": quark(_tensor("int8", "per_channel"), _tensor("int8", "per_channel", True)),
+    "quark-uint4": quark(_tensor("uint4", "per_group", group_size=128, symmetric=False)),
+    "quark-int4-fp8": quark(
+        [_tensor("fp8_e4m3", "per_tensor"), _tensor("int4", "per_channel", ch_axis=0)],
+        _tensor("fp8_e4m3", "per_tensor"),
+        exclude=["lm_head", "re:.*mlp.gate$", "re:.*self_attn"],
+    ),
     "fp8": _FP8,
     "fp8-static": _FP8 | {"activation_scheme": "static"},
     "fp8-block": _FP8 | _BLOCKS,
@@ -60,6 +126,13 @@ SECTIONS = {
         _scheme(4, "float", "group", 32),
         _scheme(4, "float", "group", 32, True),
     ),
+    "ct-mxfp8": _compressed("mxfp8-quantized", _MXFP8, _MXFP8 | {"dynamic": True}),
+    "ct-nvfp4": _compressed(
+        "nvfp4-pack-quantized",
+        _scheme(4, "float", "tensor_group", 16),
+        _scheme(4, "float", "tensor_group", 16, "local"),
+    ),
+    "ct-nvfp4-a16": _compressed("nvfp4-pack-quantized", _scheme(4, "float", "tensor_group", 16)),
     "ct-marlin-24": _compressed("marlin-24", _INT4),
     "ct-sparse": {
         "quant_method": "compressed-tensors",

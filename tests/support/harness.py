@@ -48,12 +48,14 @@ def enum_name(message, field):
 
 def environment(**variables):
     """Without the developer's own settings, or the GPUs of this machine. None unsets a variable."""
-    own = ("TILEPLAN_", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+    own = ("TILEPLAN_", "HF_TOKEN", "HF_ENDPOINT", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     hidden = {"TILEPLAN_KFD_ROOT": "/nonexistent", "ROCR_VISIBLE_DEVICES": ""}
-    hidden["TILEPLAN_HTTP_LISTEN"] = "off"
+    hidden |= {"TILEPLAN_HTTP_LISTEN": "off", "HF_HUB_OFFLINE": "1"}
     kept["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
     merged = kept | hidden | variables
+    folders = [merged.get("LD_LIBRARY_PATH"), _driver_folder().name]
+    merged["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, filter(None, folders)))
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
@@ -94,6 +96,14 @@ def fake_hip(folder, gpus="", version=7, fault=""):
         "FAKE_HIP_FAULT": fault,
         "FAKE_HIP_LOG": folder / "calls",
     }
+
+
+@functools.cache
+def _driver_folder():
+    """Has a fake NVIDIA driver, which shows the GPUs of FAKE_CUDA_GPUS and hides any real one."""
+    folder = tempfile.TemporaryDirectory()
+    Path(folder.name, "libcuda.so.1").symlink_to(BUILD / "tests/libfake_cuda.so")
+    return folder
 
 
 def wait_for(condition):

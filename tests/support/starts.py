@@ -2,9 +2,12 @@
 
 import functools
 import json
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import checkpoints
+import corpus
 import models
 import relatives
 from harness import ROOT
@@ -35,6 +38,19 @@ def config_of(name):
     if name in relatives.CONFIGS:
         return relatives.CONFIGS[name]
     return checkpoints.config(name) if "/" in name else models.config(name)
+
+
+_SCRATCH = tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def folder_of(name):
+    if name.startswith("corpus/"):
+        return corpus.saved(name.removeprefix("corpus/"), Path(_SCRATCH.name))
+    folder = Path(_SCRATCH.name, "written", name)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config_of(name)))
+    return folder
 
 
 def _everywhere(names, **search):
@@ -103,9 +119,37 @@ _CHOSEN = [
         for name, device in [
             ("gemma-3-27b", "a100"), ("gpt-oss-120b", "a100"), ("qwen3-235b-fp8", "a100"),
             ("qwen3-30b-a3b", "mi210"), ("mistral-7b", "r9700"),
+            ("mistral-7b", "b200"), ("mistral-7b", "rtx5090"), ("qwen3-235b-fp8", "l40s"),
+            ("gpt-oss-120b", "l40s"), ("qwen3-30b-a3b", "rtx5090"),
         ]
     ),
+    _layout("corpus/qwen3-vl-32b-instruct", "h100", language_model_only=True),
+    _layout("corpus/deepseek-v4.1-flash", "mi300x", tp=2, pp=2),
+    _layout("dense/modelopt-nvfp4", "b200"),
+    _layout("qwen3-235b-fp8", "l40s", tp=8, ep=True, force_triton=True),
+    _layout("corpus/kimi-k3", "mi300x", tp=16),
+    *(_layout("llama-3.1-70b", device, quantization="mxfp4") for device in ("mi300x", "mi355x")),
 ]  # fmt: skip
+
+_FAMILIES = """deepseek-v4.1-flash glm-5.3-flash glm4-moe-lite-default kimi-k3 llama-3.3-nemotron-super-49b-v1
+    mimo-7b-base mimo-v2-flash minimax-m3-mxfp8 minimax-m3-nvfp4 minimax-m3-quark-mxfp4 muse-glimmer-30b
+    nemotron-3.5-lightning-30b-a3b-nvfp4 qwen2.5-vl-default"""
+_PUBLISHED_FORMATS = """deepseek-r1-quark-mxfp4 deepseek-v3-quark-mxfp4-attn-block-fp8 deepseek-v3.1-nvfp4
+    deepseek-v4-flash-nvfp4 gemma-4-26b-a4b-nvfp4 glm-5.3-nvfp4 gpt-oss-120b-quark-mxfp4-fp8
+    kimi-k2.5-quark-mxfp4-attn-fp8 llama-3.1-70b-instruct-fp8 llama-3.1-70b-quark-fp8-kv minimax-m2.5-nvfp4
+    qwen2.5-72b-quark-mxfp4 qwen3-235b-a22b-quark-ptpc-fp8 qwen3.5-397b-a17b-nvfp4
+    qwen3.5-397b-a17b-quark-mxfp4 qwen3.6-35b-a3b-nvfp4"""
+
+
+def _with_and_without_aiter(names, **search):
+    plain = _everywhere(names, **search)
+    on_amd = [each for each in plain if each.fields["device"].startswith("mi")]
+    return plain + [each._replace(fields=each.fields | {"aiter": True}) for each in on_amd]
+
+
+def _corpus(names):
+    return _with_and_without_aiter([f"corpus/{name}" for name in names.split()], counts=(None,))
+
 
 QUESTIONS = {
     "fewest": _everywhere(models.NAMES, counts=(None,)),
@@ -116,7 +160,9 @@ QUESTIONS = {
         for name in models.NAMES
         for engine in ENGINES
     ],
-    "checkpoints": _everywhere(checkpoints.NAMES),
+    "checkpoints": _with_and_without_aiter(checkpoints.NAMES),
+    "families": _corpus(_FAMILIES),
+    "formats": _corpus(_PUBLISHED_FORMATS),
     "chosen": _CHOSEN,
     "releases": [
         Question(name, {"engine": engine, "device": device, "engine_version": release}, (None,))
@@ -129,7 +175,7 @@ QUESTIONS = {
 
 def deployments_of(client, question):
     """With each layout that is to be launched, or on one GPU if none fits."""
-    deployment = Deployment(config_of(question.model), **question.fields)
+    deployment = Deployment(folder_of(question.model), **question.fields)
     if not question.counts:
         return [deployment]
     return [

@@ -1,12 +1,16 @@
 #include "client/cli/commands/deployment.h"
 
+#include <cstdio>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "client/cli/commands/device_ref.h"
 #include "client/cli/commands/parse.h"
 #include "server/base/error.h"
+#include "server/base/file.h"
+#include "server/llm/config/config_reader.h"
 #include "server/local/installed.h"
 #include "server/local/model_files.h"
 #include "server/rpc/convert/deployment_convert.h"
@@ -20,7 +24,7 @@ absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
                             ParseEnum<v1::Engine>("--engine", flags.engine));
   deployment.set_engine(engine);
   deployment.set_engine_version(
-      !flags.engine_version.empty()
+      !flags.engine_version.empty() || !flags.description_path.empty()
           ? flags.engine_version
           : local::FindEngineVersion(RulesOf(engine).package, engine_dir)
                 .value_or(""));
@@ -52,8 +56,24 @@ absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
   deployment.set_mxfp4_alignment(flags.mxfp4_alignment);
   TILEPLAN_RETURN_IF_ERROR(SetDevice(flags.device_name, flags.device_file,
                                      *deployment.mutable_device()));
-  TILEPLAN_ASSIGN_OR_RETURN(local::ModelFiles files,
-                            local::ReadModelFiles(flags.model));
+  TILEPLAN_ASSIGN_OR_RETURN(
+      local::ModelFiles files,
+      local::ReadModelFiles(flags.model, flags.revision,
+                            [](absl::string_view news) {
+                              absl::FPrintF(stderr, "tileplan: %s\n", news);
+                            }));
+  deployment.set_revision(flags.revision);
+  deployment.set_language_model_only(flags.language_model_only);
+  if (!flags.description_path.empty()) {
+    absl::StatusOr<std::string> text =
+        ReadFile(flags.description_path, llm::kMaxConfigBytes);
+    if (text.ok() && text->empty())
+      text =
+          absl::InvalidArgumentError("it is empty; describe the model again");
+    if (!text.ok())
+      return InFile("cannot read", flags.description_path, text.status());
+    deployment.set_description_json(*std::move(text));
+  }
   deployment.set_config_json(std::move(files.config_json));
   deployment.set_hf_quant_config_json(std::move(files.hf_quant_config_json));
   deployment.set_quantize_config_json(std::move(files.quantize_config_json));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -28,7 +29,10 @@ std::vector<std::string> Row(const v1::Device& device) {
       marked("core_mhz", device.core_mhz()),
       marked("memory_mhz", device.memory_mhz()),
       marked("memory_bytes", FormatBytes(device.memory_bytes())),
-      marked("memory_gb_per_s", device.memory_gb_per_s())};
+      marked("memory_gb_per_s", device.memory_gb_per_s()),
+      marked("flops_per_cycle",
+             std::llround(1e-6 * device.cu_count() * device.core_mhz() *
+                          device.flops_per_cycle().at_16_bits()))};
 }
 
 }  // namespace
@@ -42,7 +46,8 @@ absl::Status RunDevices(const CommonFlags& common) {
   }
   TILEPLAN_ASSIGN_OR_RETURN(const auto info, connection->GetServerInfo());
   Table table({"name", "source", "arch", ">CUs ", ">dies ", ">LDS ", ">L2 ",
-               ">core MHz ", ">memory MHz ", ">memory ", ">GB/s "});
+               ">core MHz ", ">memory MHz ", ">memory ", ">GB/s ",
+               ">TFLOP/s "});
   const v1::Device& fallback = devices.default_device();
   if (devices.detected().empty() && devices.has_default_device() &&
       fallback.source() != v1::DEVICE_SOURCE_PROFILE) {
@@ -51,7 +56,8 @@ absl::Status RunDevices(const CommonFlags& common) {
   for (const v1::Device& device : devices.detected()) table.AddRow(Row(device));
   for (const v1::Device& device : devices.profiles()) table.AddRow(Row(device));
   table.Print();
-  absl::PrintF("\n? marks an unconfirmed figure.\n");
+  absl::PrintF(
+      "\n? marks an unconfirmed figure. TFLOP/s is the peak in 16 bits.\n");
   if (devices.has_default_device()) {
     absl::PrintF("The default device is %s.\n", fallback.name());
   } else {

@@ -16,7 +16,10 @@ namespace tileplan::cli {
 
 // All of a deployment but its layout.
 struct ModelFlags {
-  std::string model;  // A file, a folder, or a name in the Hugging Face cache.
+  std::string model;  // A file, a folder, or a name on the Hugging Face Hub.
+  std::string revision;
+  std::string description_path;
+  bool language_model_only = false;
   std::string device_name;
   std::string device_file;
   std::string engine = "vllm";

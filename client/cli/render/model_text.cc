@@ -53,6 +53,8 @@ std::vector<std::string> WeightRow(const v1::Weight& weight) {
               : absl::StrCat(weight.split() == v1::SPLIT_N ? "N/" : "K/",
                              weight.shard_count()),
           StoredText(weight),
+          weight.activation_dtype(),
+          ShortEnumName(v1::Execution_Name(weight.execution()), "EXECUTION_"),
           weight.tied() ? "tied" : FormatBytes(weight.bytes()),
           paddings.empty() ? "none" : absl::StrJoin(paddings, "; ")};
 }
@@ -212,7 +214,7 @@ std::vector<std::string> CommandLines(const Subject& subject,
 
 Cells WeightCells(const v1::PlanModelResponse& plan) {
   Cells cells = {{"weight", "NxK", ">experts", ">layers", "split", "stored as",
-                  ">bytes", "padding"}};
+                  "inputs", "runs", ">bytes", "padding"}};
   if (plan.has_embedding()) cells.rows.push_back(WeightRow(plan.embedding()));
   for (const v1::Weight& weight : plan.weights()) {
     cells.rows.push_back(WeightRow(weight));

@@ -6,7 +6,7 @@ Importing it loads neither gRPC nor torch, and connects to nothing.
 from tileplan._access import Access
 from tileplan.apply import compose, mask_logits, pad, shard, take_shard
 from tileplan.client import Client, default_client, set_default_client
-from tileplan.devices import Device, DeviceList, ServerInfo
+from tileplan.devices import Device, DeviceList, MatrixRates, ServerInfo
 from tileplan.errors import (
     DegradedWarning,
     InvalidArgumentError,
@@ -54,6 +54,7 @@ __all__ = [
     "LayoutSearch",
     "LimitError",
     "MatmulPlan",
+    "MatrixRates",
     "Mnk",
     "ModelPlan",
     "PadPlan",

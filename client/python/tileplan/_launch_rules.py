@@ -15,7 +15,7 @@ _ASYNC_PADDING = 17 / 16
 _LINE_BITS = 1024
 _STREAM_HINT = 4
 _MAJOR_MN = 2
-_CALIBRATED_ARCHS = ("gfx942", "gfx950", "gfx1201", "sm80", "sm90")
+_CALIBRATED_ARCHS = ("gfx942", "gfx950", "gfx1201", "sm")  # Or their first letters.
 _E4M3 = "f8 fp8 float8_e4m3fn fp8_e4m3 f8_fnuz float8_e4m3fnuz fp8_fnuz"
 _TYPES_BY_BITS = {
     128: "c64 complex128 cdouble",
@@ -42,14 +42,19 @@ class Gpu(NamedTuple):
 PROFILES = {
     name: Gpu(arch, lds_kib << 10)
     for arch, lds_kib, names in [
-        ("gfx90a", 64, "mi210 mi250x-die"),
+        ("gfx90a", 64, "mi210 mi250x-die mi250-die"),
         ("gfx942", 64, "mi300a mi300x mi300x-cpx mi308x mi325x"),
-        ("gfx950", 160, "mi350x mi355x"),
-        ("gfx1100", 64, "rx7900xtx"),
+        ("gfx950", 160, "mi350x mi355x mi350p"),
+        ("gfx1100", 64, "rx7900xtx w7900"),
         ("gfx1151", 64, "strix-halo"),
         ("gfx1201", 64, "rx9070xt r9700"),
         ("sm80", 164, "a100"),
-        ("sm90", 228, "h100 h200"),
+        ("sm86", 100, "rtx-a6000"),
+        ("sm89", 100, "l40s rtx4090"),
+        ("sm90", 228, "h100 h200 h100-pcie h100-nvl h20"),
+        ("sm100", 228, "b200 gb200"),
+        ("sm103", 228, "b300 gb300"),
+        ("sm120", 100, "rtx-pro-6000 rtx5090"),
     ]
     for name in names.split()
 }
@@ -76,7 +81,7 @@ class Launch(NamedTuple):
             refusal := self._why_not_compiled(config) or self._why_not_run(problem, config)
         ):
             return refusal
-        if self.kernel and not asks_for_origami and self.gpu.arch in _CALIBRATED_ARCHS:
+        if self.kernel and not asks_for_origami and self.gpu.arch.startswith(_CALIBRATED_ARCHS):
             return None
         if sum(self._step_bytes(config)) > self.gpu.lds_bytes:
             return f"needs more LDS than {self.gpu.lds_bytes} bytes"
@@ -100,8 +105,8 @@ class Launch(NamedTuple):
             return f"tl.dot on NVIDIA needs a K of {least} or more for these types"
         if config.waves_per_eu or config.matrix_instr_nonkdim or config.kpack > 1:
             return "waves_per_eu, matrix_instr_nonkdim and kpack are only for AMD"
-        if self.gpu.arch == "sm80" and {self.a_dtype, self.b_dtype} & set(_E4M3.split()):
-            return "Triton has no e4m3 FP8 on sm80"
+        if self.gpu.arch in ("sm80", "sm86") and {self.a_dtype, self.b_dtype} & set(_E4M3.split()):
+            return "Triton has no e4m3 FP8 before sm89"
         return None
 
     def _why_not_run(self, problem: Any, config: Any) -> str | None:
@@ -123,7 +128,9 @@ class Launch(NamedTuple):
         is_fp8 = _BITS[self.a_dtype] == 8 and not self.a_dtype.startswith("i")
         may_swap = self.kernel == "triton_moe" and is_fp8
         rows = max(config.tile.m, config.tile.n) if may_swap else config.tile.m
-        has_extra = self.gpu.arch == "sm90" and rows >= 64 and config.num_warps >= 4
+        has_extra = (
+            self.gpu.arch in ("sm90", "sm100", "sm103") and rows >= 64 and config.num_warps >= 4
+        )
         return (stages if has_extra else stages - 1) * sum(step_bytes)
 
     def _why_not_scored(self, problem: Any, config: Any) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from tileplan._aiter_configs import installed_folder, read_tables
 from tileplan._kernel_calls import DeviceRef, device_or_default
-from tileplan._model_files import model_files
+from tileplan._model_files import description_bytes, model_files
 from tileplan._planner import Planner
 from tileplan.errors import at_least_one
 from tileplan.exports import ConfigExport
@@ -111,6 +111,7 @@ class ModelCalls:
     def _deployment(self, deployment: Deployment) -> dict[str, Any]:
         fields = {name: getattr(deployment, name) for name in deployment.__dataclass_fields__}
         fields |= _checked(**{name: fields[name] for name in _COUNTS})
-        fields |= model_files(fields.pop("model"))
+        fields |= model_files(fields.pop("model"), deployment.revision)
+        fields["description_json"] = description_bytes(fields.pop("description"))
         fields["device"] = device_or_default(deployment.device, self._device)
         return fields

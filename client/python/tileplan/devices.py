@@ -12,6 +12,13 @@ from tileplan.errors import PreconditionError
 
 
 @dataclass(frozen=True, slots=True)
+class MatrixRates:
+    at_16_bits: int = 0
+    at_8_bits: int = 0
+    at_4_bits: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Device:
     """A GPU, or one partition of one. `base_profile` fills whatever is left out."""
 
@@ -28,6 +35,7 @@ class Device:
     memory_gb_per_s: int | None = None
     source: str | None = None
     unconfirmed: tuple[str, ...] = ()
+    flops_per_cycle: MatrixRates | None = None
 
     @classmethod
     def from_torch(cls, index: int | None = None, base_profile: str | None = None) -> "Device":
@@ -55,7 +63,7 @@ class Device:
             memory_mhz=getattr(gpu, "memory_clock_rate", 0) // 1000,
             memory_bytes=gpu.total_memory,
             base_profile=base_profile,
-            source="hip",
+            source="cuda" if arch.startswith("sm") else "hip",
         )
 
     @classmethod

@@ -26,8 +26,9 @@ class ParallelLayout:
 class Deployment:
     """A model, an engine and its GPUs.
 
-    `model` is a config.json, a model's folder, a name in the local Hugging Face cache, or the
-    config itself as bytes or a mapping.
+    `model` is a config.json, a model's folder, its name on the Hugging Face Hub, or the config
+    itself as bytes or a mapping. `revision` is a branch, tag or commit of such a name.
+    `description` is what `python -m tileplan.describe` wrote: a file, its bytes or a mapping.
     """
 
     model: ModelRef
@@ -56,6 +57,9 @@ class Deployment:
     max_sequences: int | None = None
     max_batched_tokens: int | None = None
     force_triton: bool = False
+    language_model_only: bool = False
+    description: ModelRef | None = None
+    revision: str | None = None
 
     def with_layout(self, layout: ParallelLayout) -> "Deployment":
         """For a layout from a search or from a way out."""
@@ -72,6 +76,7 @@ class ModelSummary:
     experts_per_token: int
     dtype: str
     encoder_parameter_count: int
+    described: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +105,8 @@ class Weight:
     scale_block_n: int
     scale_block_k: int
     tied: bool
+    activation_dtype: str
+    execution: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,10 @@ using kernels::kInstructionSide;
 constexpr double kLdsLineBytes = 128;
 constexpr int64_t kVectorElements = 16;  // What Triton specialises strides on.
 
-double MatrixCycles(const kernels::Core& core, const GemmFormat& format,
+double MatrixCycles(const kernels::Target& target, const GemmFormat& format,
                     const KernelConfig& config) {
-  const int bits = std::max(Bits(format.a.type), Bits(format.b.type));
-  const int64_t rate = core.flops_per_cycle[bits >= 16 ? 0 : bits >= 8 ? 1 : 2];
+  const kernels::Core& core = *target.core;
+  const int64_t rate = target.FlopsPerCycle(format);
   const Mnk& tile = config.tile;
   // Warps beyond one for each instruction's square repeat each other's work.
   const int64_t elements = std::max(
@@ -41,7 +41,7 @@ TileWork CountTile(const kernels::Target& target, const GemmFormat& format,
       .block_n = Real(tile.n),
       .block_k = Real(tile.k),
       .split_k = Real(config.split_k),
-      .matrix_cycles = MatrixCycles(*target.core, format, config),
+      .matrix_cycles = MatrixCycles(target, format, config),
       .lds_lines =
           (footprint.BufferBytes() + footprint.fragment_bytes) / kLdsLineBytes,
       .a_bytes = footprint.a_bytes,

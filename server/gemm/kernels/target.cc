@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+#include "server/hardware/profiles.h"
+
 namespace tileplan::kernels {
 namespace {
 
@@ -9,13 +12,18 @@ namespace {
 using enum Arch;
 // clang-format off
 constexpr Core kCores[] = {
-    //         FLOP in a cycle at     register  lane   warp          full
-    //         16, 8 and 4 bits       KiB       limit  limit  lanes  rows
-    {kGfx942,  {2048, 4096, 4096},    512,      512,   32,    64,    16},
-    {kGfx950,  {4096, 8192, 16384},   512,      512,   32,    64,    16},
-    {kGfx1201, {1024, 2048, 2048},    384,      256,   32,    32,    16},
-    {kSm90,    {4096, 8192, 8192},    256,      255,   64,    32,    64},
-    {kSm80,    {2048, 4096, 4096},    256,      255,   64,    32,    16},
+    //         register  lane   warp          full
+    //         KiB       limit  limit  lanes  rows
+    {kGfx942,  512,      512,   32,    64,    16},
+    {kGfx950,  512,      512,   32,    64,    16},
+    {kGfx1201, 384,      256,   32,    32,    16},
+    {kSm80,    256,      255,   64,    32,    16},
+    {kSm86,    256,      255,   48,    32,    16},
+    {kSm89,    256,      255,   48,    32,    16},
+    {kSm90,    256,      255,   64,    32,    64},
+    {kSm100,   256,      255,   64,    32,    64},
+    {kSm103,   256,      255,   64,    32,    64},
+    {kSm120,   256,      255,   48,    32,    16},
 };
 // clang-format on
 
@@ -25,13 +33,33 @@ const Core* CoreOf(Arch arch) {
 }
 
 bool CopiesAsync(Arch arch, TritonVersion version) {
-  return arch == kSm90 || (arch == kGfx950 && version >= TritonVersion{3, 8});
+  return arch == kSm90 || InfoOf(arch).generation == 10 ||
+         (arch == kGfx950 && version >= TritonVersion{3, 8});
 }
 
 }  // namespace
 
 bool HasOwnCore(Arch arch) {
   return std::ranges::count(kCores, arch, &Core::arch) > 0;
+}
+
+bool IsUncalibrated(Arch arch) {
+  return InfoOf(arch).is_nvidia && arch != kSm80 && arch != kSm90;
+}
+
+std::string UncalibratedNote(Arch arch) {
+  return absl::StrCat(
+      "No sweep has calibrated a kernel on ", InfoOf(arch).name,
+      ", so times and configs rest on constants from older NVIDIA GPUs.");
+}
+
+int64_t Target::FlopsPerCycle(const GemmFormat& format) const {
+  // From the B300's 153 TOP/s, in NVIDIA's aisimulate 0.13.0.
+  constexpr int64_t kSm103IntegerRate = 512;
+  const int bits = std::max(Bits(format.a.type), Bits(format.b.type));
+  if (bits >= 16) return rates.at_16_bits;
+  if (arch == kSm103 && IsInteger(format.a.type)) return kSm103IntegerRate;
+  return bits >= 8 || rates.at_4_bits == 0 ? rates.at_8_bits : rates.at_4_bits;
 }
 
 Target::Target(const Selection& selection)
@@ -41,8 +69,9 @@ Target::Target(const Selection& selection)
       is_nvidia(InfoOf(arch).is_nvidia),
       cu_count(selection.cu_limit),
       lds_bytes(selection.device.figures.lds_bytes),
-      core_mhz(selection.device.figures.core_mhz),
+      core_mhz(MatrixMhz(selection.device)),
       memory_gb_per_s(selection.device.figures.memory_gb_per_s),
+      rates(selection.device.rates),
       copies_async(IsTriton(kernel) &&
                    CopiesAsync(arch, selection.triton_version)),
       tries_warps(kernel == Kernel::kTritonMoe && !is_nvidia &&

@@ -7,9 +7,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "server/hardware/device_json.h"
+#include "server/hardware/probe/cuda.h"
 #include "server/hardware/probe/hip.h"
 #include "server/hardware/probe/kfd.h"
 
@@ -17,24 +20,29 @@ namespace tileplan {
 namespace {
 
 ProbeReport Probe(const std::string& source, const std::string& kfd_root) {
+  if (source == "hip") return ProbeHip(kfd_root);
+  if (source == "cuda") return ProbeCuda();
   if (source == "kfd") return ProbeKfd(kfd_root);
-  ProbeReport hip = ProbeHip(kfd_root);
-  if (source == "hip" || !hip.devices.empty()) return hip;
-  ProbeReport kfd = ProbeKfd(kfd_root);
-  kfd.notes.insert(kfd.notes.begin(), hip.notes.begin(), hip.notes.end());
-  return kfd;
+  ProbeReport report;
+  for (const char* each : {"hip", "cuda", "kfd"}) {
+    const std::vector<std::string> earlier = std::move(report.notes);
+    report = Probe(each, kfd_root);
+    report.notes.insert(report.notes.begin(), earlier.begin(), earlier.end());
+    if (!report.devices.empty()) break;
+  }
+  return report;
 }
 
 }  // namespace
 }  // namespace tileplan
 
 int main(int argc, char** argv) {
-  CLI::App app("Prints this machine's AMD GPUs as JSON.", "tileplan-probe");
+  CLI::App app("Prints this machine's GPUs as JSON.", "tileplan-probe");
   std::string source = "auto";
   std::string kfd_root = "/sys/class/kfd/kfd/topology";
   app.option_defaults()->always_capture_default();
-  app.add_option("--source", source, "auto asks HIP, then KFD")
-      ->check(CLI::IsMember({"auto", "hip", "kfd"}));
+  app.add_option("--source", source, "auto asks HIP, then CUDA, then KFD")
+      ->check(CLI::IsMember({"auto", "hip", "cuda", "kfd"}));
   app.add_option("--kfd-root", kfd_root, "The KFD topology folder")
       ->envname("TILEPLAN_KFD_ROOT");
   app.footer(

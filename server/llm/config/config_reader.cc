@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "nlohmann/json.hpp"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
@@ -97,6 +99,24 @@ std::string Shown(const Json& value) {
   return value.is_array() ? "a list" : "an object";
 }
 
+void Spell(const Json& value, std::string& out) {
+  if (value.is_number()) {
+    absl::StrAppendFormat(&out, "%.17g;", value.get<double>());
+  } else if (value.is_string()) {
+    const auto& text = value.get_ref<const std::string&>();
+    absl::StrAppend(&out, text.size(), ":", text);
+  } else if (value.is_primitive()) {
+    absl::StrAppend(&out, value.dump(), ";");
+  } else {
+    out += value.is_array() ? '[' : '{';
+    for (const auto& item : value.items()) {
+      if (value.is_object()) Spell(item.key(), out);
+      Spell(item.value(), out);
+    }
+    out += ']';
+  }
+}
+
 void RefuseValue(const ConfigReader& reader, absl::string_view key,
                  const Json& value, absl::string_view wanted) {
   reader.Refuse(key,
@@ -122,6 +142,7 @@ int64_t ToInteger(const ConfigReader& reader, absl::string_view key,
 struct ConfigReader::File {
   std::string field;
   std::shared_ptr<Json> json = std::make_shared<Json>(Json::object());
+  std::shared_ptr<const std::string> text;
   absl::Status status;
 };
 
@@ -143,6 +164,7 @@ struct ConfigReader::Object {
   std::shared_ptr<File> file;
   const Json* json;
   std::string prefix;
+  std::vector<std::string> keys;  // That lead to it.
 };
 
 ConfigReader::ConfigReader(std::shared_ptr<const Object> object)
@@ -154,7 +176,8 @@ ConfigReader::ConfigReader(absl::string_view field, absl::string_view text) {
   // Whatever its size, a list is the wrong kind of file.
   if (!file->status.ok()) text = absl::StartsWith(text, "[") ? "[]" : "{}";
   try {
-    Json json = Json::parse(QuoteNonFinite(text));
+    file->text = std::make_shared<std::string>(QuoteNonFinite(text));
+    Json json = Json::parse(*file->text);
     if (json.is_object()) {
       *file->json = std::move(json);
     } else {
@@ -181,12 +204,18 @@ void ConfigReader::Refuse(absl::string_view key,
 
 ConfigReader ConfigReader::Apart() const {
   Object object = *object_;
-  object.file =
-      std::make_shared<File>(File{object.file->field, object.file->json});
+  object.file = std::make_shared<File>(
+      File{object.file->field, object.file->json, object.file->text});
   return ConfigReader(std::make_shared<Object>(std::move(object)));
 }
 
 std::string ConfigReader::Canonical() const { return object_->json->dump(); }
+
+std::string ConfigReader::Spelt() const {
+  std::string text;
+  Spell(*object_->json, text);
+  return text;
+}
 
 std::string ConfigReader::Path(absl::string_view key) const {
   constexpr size_t kShownBytes = 64;  // Some keys are the file's own.
@@ -208,6 +237,21 @@ bool ConfigReader::IsList(absl::string_view key) const {
 std::vector<std::string> ConfigReader::Keys() const {
   std::vector<std::string> keys;
   for (const auto& item : object_->json->items()) keys.push_back(item.key());
+  return keys;
+}
+
+// The parser's ordered maps take time that grows with the square of their size.
+std::vector<std::string> ConfigReader::KeysInOrder() const {
+  std::vector<std::string> keys;
+  std::vector<std::string> open;
+  const auto watch = [&](int depth, Json::parse_event_t event, Json& token) {
+    if (event != Json::parse_event_t::key) return false;
+    open.resize(depth - 1);
+    if (open == object_->keys) keys.push_back(token.get<std::string>());
+    open.push_back(token.get<std::string>());
+    return false;
+  };
+  std::ignore = Json::parse(*object_->file->text, watch);
   return keys;
 }
 
@@ -279,8 +323,27 @@ std::optional<ConfigReader> ConfigReader::Section(absl::string_view key) const {
   const Json* value =
       object_->Find(*this, key, Json::value_t::object, "an object");
   if (value == nullptr) return std::nullopt;
-  return ConfigReader(
-      std::make_shared<Object>(Object{object_->file, value, Path(key) + "."}));
+  Object section = {object_->file, value, Path(key) + ".", object_->keys};
+  section.keys.emplace_back(key);
+  return ConfigReader(std::make_shared<Object>(std::move(section)));
+}
+
+std::vector<ConfigReader> ConfigReader::Sections(absl::string_view key) const {
+  std::vector<ConfigReader> sections;
+  if (!IsList(key)) {
+    if (auto only = Section(key)) sections.push_back(*std::move(only));
+    return sections;
+  }
+  for (const Json& value : *object_->Find(key)) {
+    const std::string place = Indexed(key, sections.size());
+    if (!value.is_object()) {
+      RefuseValue(*this, place, value, "an object");
+      return {};
+    }
+    sections.push_back(ConfigReader(std::make_shared<Object>(
+        Object{object_->file, &value, Path(place) + "."})));
+  }
+  return sections;
 }
 
 std::vector<int64_t> ConfigReader::Integers(absl::string_view key,

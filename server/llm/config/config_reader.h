@@ -44,13 +44,19 @@ class ConfigReader {
   // The same for every way of saving the file.
   std::string Canonical() const;
 
+  // The same again, in a form that other languages can write too: see
+  // `config_digest` in the Python package.
+  std::string Spelt() const;
+
   // From the top of the file: "text_config.hidden_size".
   std::string Path(absl::string_view key) const;
 
   bool Has(absl::string_view key) const;
   bool IsNull(absl::string_view key) const;  // Present, and written as null.
   bool IsList(absl::string_view key) const;
-  std::vector<std::string> Keys() const;
+  std::vector<std::string> Keys() const;  // Sorted.
+  // As the file has them. It reads the whole file again.
+  std::vector<std::string> KeysInOrder() const;
 
   // The first of these spellings that is present, or else the last.
   absl::string_view FirstOf(
@@ -78,6 +84,8 @@ class ConfigReader {
   std::vector<int64_t> Integers(absl::string_view key, int64_t least,
                                 int64_t most) const;
   std::vector<std::string> Texts(absl::string_view key) const;
+  // One object counts as a list of one.
+  std::vector<ConfigReader> Sections(absl::string_view key) const;
 
  private:
   struct File;

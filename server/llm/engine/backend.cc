@@ -23,6 +23,11 @@ constexpr BackendInfo kBackends[] = {
     {Backend::kFlashInferMxfp4Moe, "flashinfer",   ConfigRoute::kFixed,       Kernel::kTritonMoe, /*widens_weights=*/true},
     {Backend::kDeepGemm,       "deep_gemm",        ConfigRoute::kFixed,       Kernel::kTriton,    false, /*triton_can_replace=*/true},
     {Backend::kDeepGemmMoe,    "deep_gemm",        ConfigRoute::kFixed,       Kernel::kTritonMoe, false, /*triton_can_replace=*/true},
+    {Backend::kFlashInfer,     "flashinfer",       ConfigRoute::kFixed,       Kernel::kTriton},
+    {Backend::kFlashInferMxMoe, "flashinfer",      ConfigRoute::kFixed,       Kernel::kTritonMoe},
+    {Backend::kTritonMx,       "triton_mx",        ConfigRoute::kFixed,       Kernel::kTriton},
+    {Backend::kTritonMxMoe,    "triton_mx",        ConfigRoute::kFixed,       Kernel::kTritonMoe},
+    {Backend::kEmulation,      "emulation",        ConfigRoute::kFixed,       std::nullopt},
 };
 // clang-format on
 static_assert(HasRowForEach(kBackends, &BackendInfo::backend));

@@ -29,6 +29,11 @@ enum class Backend : uint8_t {
   kFlashInferMxfp4Moe,
   kDeepGemm,
   kDeepGemmMoe,
+  kFlashInfer,
+  kFlashInferMxMoe,
+  kTritonMx,  // For microscaled weights and inputs.
+  kTritonMxMoe,
+  kEmulation,  // Timed as the 16-bit GEMM that it comes to.
 };
 
 // How a backend's kernel comes by its tile.

@@ -3,11 +3,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/base/arithmetic.h"
+#include "server/llm/engine/execution.h"
 
 namespace tileplan::llm {
 namespace {
 
 constexpr absl::string_view kAlwaysCutTower[] = {"gemma3_text"};
+// transformers has no config class for these.
+constexpr absl::string_view kOwnCodeTypes[] = {"mimo", "nemotron-nas"};
 constexpr absl::string_view kNarrowRouterOnCuda[] = {"nemotron_h"};
 
 // Set to suit public start-up logs, of which one is from an Instinct GPU.
@@ -23,8 +26,10 @@ Backend CudaDenseBackend(const Ranks& ranks, const GemmKind& gemm) {
   const Format& format = gemm.format;
   if (IsWeightOnly(format)) return Backend::kWeightOnly;
   if (format.scaling == Scaling::kNone) return Backend::kCublas;
+  if (IsMicroscaled(format)) return Backend::kFlashInfer;
   if (format.scaling != Scaling::kBlock) return Backend::kCutlass;
-  return ranks.deployment.force_triton && !gemm.is_batched
+  return (ranks.deployment.force_triton || ranks.arch == Arch::kSm89) &&
+                 !gemm.is_batched
              ? Backend::kTritonBlockFp8
              : Backend::kDeepGemm;
 }
@@ -35,6 +40,7 @@ EngineRules CommonRules() {
   EngineRules rules;
   rules.layout.always_cut_tower = {kAlwaysCutTower};
 
+  rules.support.own_code_types = {kOwnCodeTypes};
   WeightRules& weights = rules.weights;
   weights.vocabulary_multiple = 64;  // DEFAULT_VOCAB_PADDING_SIZE.
   weights.least_expert_block = 32;  // The least that the experts' kernels take.
@@ -74,9 +80,12 @@ double SumOverMatrices(const Ranks& ranks, const Layers& held,
   return total;
 }
 
-double MarlinScaleBytes(const Ranks& ranks, const Format& format, int64_t n,
+double MarlinScaleBytes(const Ranks& ranks, const Matrix& matrix, int64_t n,
                         int64_t k) {
-  if (ranks.arch != Arch::kSm80 || format.scaling != Scaling::kBlock) return 0;
+  const Format& format = matrix.format;
+  if (!IsNvidia(ranks) || format.scaling != Scaling::kBlock ||
+      ExecutionOf(ranks, matrix) != Execution::kWeightOnly)
+    return 0;
   return 2 * Real(n * CeilDiv(k, format.block_k));
 }
 
@@ -90,6 +99,7 @@ Backend RocmDenseBackend(const GemmKind& gemm) {
   const Format& format = gemm.format;
   if (IsWeightOnly(format)) return Backend::kWeightOnly;
   if (format.weight == StoredType::kInt8) return Backend::kTritonInt8;
+  if (IsMicroscaled(format)) return Backend::kTritonMx;
   // The block-FP8 kernel takes no batch.
   return format.scaling == Scaling::kBlock && !gemm.is_batched
              ? Backend::kTritonBlockFp8
@@ -99,10 +109,14 @@ Backend RocmDenseBackend(const GemmKind& gemm) {
 Backend RocmExpertBackend(const Ranks& ranks, const GemmKind& gemm) {
   if (gemm.lacks_instructions) return Backend::kWeightOnlyMoe;
   const StoredType type = gemm.format.weight;
+  // Of integers, aiter takes only Quark's with FP8 inputs.
   if (ranks.aiter_moe && HasAiterKernels(ranks.arch) &&
-      !gemm.has_shrunk_blocks && !IsInteger(InfoOf(type).element)) {
+      !gemm.has_shrunk_blocks &&
+      (!IsInteger(InfoOf(type).element) ||
+       gemm.format.activation == StoredType::kFp8)) {
     return Backend::kAiterMoe;
   }
+  if (type == StoredType::kMxfp8) return Backend::kTritonMxMoe;
   return type == StoredType::kMxfp4 ? Backend::kTritonMxfp4Moe
                                     : Backend::kTritonMoe;
 }
@@ -131,9 +145,13 @@ void AddCommonFlags(const Ranks& ranks, const char* fp8_name,
                                     ? ranks.deployment.Platform().gptq_method
                                     : method);
   }
+  if (!ranks.deployment.revision.empty())
+    flags.Add("--revision", ranks.deployment.revision);
+  if (NeedsOwnCode(ranks)) flags.Add("--trust-remote-code");
   if (ranks.deployment.force_triton) {
     if (AnyMatrix(model, [](const Matrix& matrix) {
-          return IsRouted(matrix.role) && !IsWeightOnly(matrix.format);
+          return IsRouted(matrix.role) && !IsWeightOnly(matrix.format) &&
+                 !IsMicroscaled(matrix.format);
         })) {
       flags.Add(launch.triton_experts_flag, "triton");
     }

@@ -29,6 +29,11 @@ inline bool IsNvidia(const Ranks& ranks) {
   return InfoOf(ranks.arch).is_nvidia;
 }
 
+// Hopper is 9, and Blackwell 10 and 12. 0 on AMD's GPUs.
+inline int GenerationOf(const Ranks& ranks) {
+  return InfoOf(ranks.arch).generation;
+}
+
 // Whether some matrix passes the test.
 template <typename Test>
 bool AnyMatrix(const Model& model, Test test) {
@@ -40,8 +45,8 @@ double SumOverMatrices(const Ranks& ranks, const Layers& held,
                        double (*bytes_of)(const Ranks& ranks,
                                           const Matrix& matrix));
 
-// On sm80, Marlin gives each row of a block of FP8 a 16-bit scale of its own.
-double MarlinScaleBytes(const Ranks& ranks, const Format& format, int64_t n,
+// Marlin gives each row of a block of FP8 a 16-bit scale of its own.
+double MarlinScaleBytes(const Ranks& ranks, const Matrix& matrix, int64_t n,
                         int64_t k);
 
 // What an MXFP4 expert gains for OpenAI's Triton kernel on sm90: a padded copy

@@ -2,11 +2,14 @@
 
 #include <numeric>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "re2/re2.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/llm/engine/ranks.h"
+#include "server/llm/model/description.h"
 
 namespace tileplan::llm {
 namespace {
@@ -96,12 +99,57 @@ absl::Status CheckLimits(const Deployment& deployment) {
                       tokens, sequences));
 }
 
+// A description holds only for the engine, the GPU and the kernels that made
+// it.
+absl::Status CheckDescribed(const Description& description,
+                            const Deployment& deployment) {
+  TILEPLAN_RETURN_IF_ERROR(CheckAble(
+      kDescriptionField, true, deployment.engine->layout.reads_descriptions));
+  const Arch arch = deployment.device.arch;
+  if (deployment.force_triton || deployment.aiter_moe == false ||
+      deployment.mxfp4_alignment) {
+    return InvalidField(kDescriptionField,
+                        "is of the kernels that vLLM picks itself; leave "
+                        "force_triton, aiter_moe and mxfp4_alignment unset");
+  }
+  if (arch == description.arch && deployment.aiter == description.aiter)
+    return absl::OkStatus();
+  const auto words = [](Arch each, bool aiter) {
+    return absl::StrCat(InfoOf(each).name, aiter ? " with aiter" : "");
+  };
+  return InvalidField(
+      kDescriptionField,
+      absl::StrCat("is for ", words(description.arch, description.aiter),
+                   ", and the deployment is on ", words(arch, deployment.aiter),
+                   "; write one for it with `",
+                   description.Command(InfoOf(arch).name, deployment.aiter),
+                   "`"));
+}
+
 }  // namespace
 
+absl::Status CheckRevision(absl::string_view revision) {
+  static const auto* const kPattern = new RE2(R"(\w[\w./-]{0,127})");
+  if (revision.empty() ||
+      (RE2::FullMatch({revision.data(), revision.size()}, *kPattern) &&
+       !absl::StrContains(revision, "..")))
+    return absl::OkStatus();
+  return InvalidField(
+      "", absl::StrCat("is ", Quoted(revision),
+                       "; give a branch, a tag or a commit, such as main"));
+}
+
 absl::Status CheckDeployment(const Model& model, const Deployment& deployment) {
+  TILEPLAN_RETURN_IF_ERROR(
+      Within("revision", CheckRevision(deployment.revision)));
   TILEPLAN_RETURN_IF_ERROR(CheckLayout(model, deployment));
   TILEPLAN_RETURN_IF_ERROR(
       CheckAble("aiter", deployment.aiter, deployment.Platform().runs_aiter));
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckAble("language_model_only", model.leaves_tower_out,
+                deployment.engine->layout.leaves_towers_out));
+  if (model.description)
+    TILEPLAN_RETURN_IF_ERROR(CheckDescribed(*model.description, deployment));
   const Ranks ranks(model, deployment);
   if (deployment.aiter_moe == true && !ranks.aiter) {
     return InvalidField("aiter_moe", "is set, which needs aiter to be set too");

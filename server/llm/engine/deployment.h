@@ -35,7 +35,11 @@ struct Deployment {
   std::optional<int64_t> max_sequences;
   std::optional<int64_t> max_batched_tokens;
   std::optional<int64_t> mxfp4_alignment;
+  std::string revision;  // Of the model, for the launch. May be empty.
 };
+
+// It is a word of a command, of a URL and of a path in the cache.
+absl::Status CheckRevision(absl::string_view revision);
 
 // Refuses what makes no sense. A layout that breaks a rule passes.
 absl::Status CheckDeployment(const Model& model, const Deployment& deployment);

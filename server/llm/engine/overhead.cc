@@ -28,7 +28,7 @@ double SamplerBytes(const Model& model, const StepLimits& limits) {
 double LayerBytes(const Ranks& ranks, const StepLimits& limits) {
   int64_t width = 0;
   for (const Matrix& matrix : ranks.model.matrices) {
-    if (matrix.role != Role::kMlp || matrix.k.parts.empty()) continue;
+    if (matrix.role != Role::kMlp || matrix.Cut() != Split::kRow) continue;
     width = std::max(width, matrix.k.On(ranks.WaysOf(Role::kMlp)));
   }
   return k16BitBytes * Real(limits.batched_tokens) *
@@ -60,7 +60,8 @@ double IndexerBytes(const Model& model, const StepLimits& limits,
   if (mixer == model.mixers.end()) return 0;
   const double key_count =
       Real(sequence_tokens) /
-      Real(std::max<int64_t>(mixer->tokens_per_summary, 1));
+      Real(std::max(mixer->tokens_per_summary,
+                    mixer->indexer.value_or(Mixer::Indexer()).tokens_per_key));
   return kIndexedSequences * Real(sequence_tokens) *
              Real(CacheOf(*mixer, 1, {}).index_bytes) +
          4 * Real(limits.sequence_count) * key_count + kPrefillScoreBytes;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/base/arithmetic.h"
+#include "server/llm/model/description.h"
 
 namespace tileplan::llm {
 namespace {
@@ -30,9 +31,18 @@ bool HasWideExperts(const Model& model, const Deployment& deployment,
          layout.data_parallel == layout.tensor_parallel &&
          expert_part_count == layout.tensor_parallel &&
          deployment.engine->layout.wide_experts.Has(model) &&
-         (arch == Arch::kSm90 || HasAiterKernels(arch)) &&
+         (arch == Arch::kSm90 || InfoOf(arch).generation == 10 ||
+          HasAiterKernels(arch)) &&
          deployment.aiter_moe != false && !deployment.force_triton &&
          !model.routing.fused && std::ranges::all_of(model.matrices, suits);
+}
+
+const Model& ModelFor(const Model& model, const Layout& layout) {
+  const Description::Entry* entry =
+      model.description ? model.description->Find(layout.tensor_parallel,
+                                                  layout.expert_parallel)
+                        : nullptr;
+  return entry != nullptr && entry->refusal.empty() ? entry->model : model;
 }
 
 bool HasSequenceParallelMlp(const Ranks& ranks) {
@@ -43,7 +53,7 @@ bool HasSequenceParallelMlp(const Ranks& ranks) {
 }  // namespace
 
 Ranks::Ranks(const Model& model, const Deployment& deployment)
-    : model(model),
+    : model(ModelFor(model, deployment.layout)),
       deployment(deployment),
       layout(deployment.layout),
       engine(*deployment.engine),
@@ -75,6 +85,9 @@ int64_t Ranks::WaysOf(Role role) const {
     case Role::kAttention:
       return ExactQuotient(layout.tensor_parallel,
                            layout.AttentionGroupCount());
+    case Role::kLatentUp:
+      if (!deployment.Platform().cuts_latent_up) return 1;
+      [[fallthrough]];
     case Role::kSharedExpert:
       return is_sequence_parallel || has_wide_experts ? 1
                                                       : layout.tensor_parallel;
@@ -102,6 +115,7 @@ int64_t Ranks::TokenGroupCount(Role role) const {
   if (IsRouted(role) && engine.layout.replicas_share_experts) return 1;
   const bool is_beside_experts =
       role == Role::kRouter || role == Role::kSharedExpert ||
+      role == Role::kLatentUp ||
       (role == Role::kMlp && HasSequenceParallelMlp(*this));
   if (is_beside_experts && is_sequence_parallel) {
     return layout.data_parallel * layout.tensor_parallel;
@@ -111,9 +125,12 @@ int64_t Ranks::TokenGroupCount(Role role) const {
 
 bool Ranks::TowerResists() const {
   const int64_t ways = WaysOf(Role::kAttention);
-  return ways > 0 && model.tower && !engine.holdings.no_tower.Has(model) &&
-         model.tower->cut_count > 0 &&
-         !Divides(ways, model.tower->head_count.value_or(ways));
+  if (ways == 0 || !model.tower || engine.holdings.no_tower.Has(model))
+    return false;
+  const Tower& tower = *model.tower;
+  return tower.resists || (tower.cut_count > 0 &&
+                           !(Divides(ways, tower.head_count.value_or(ways)) &&
+                             Divides(ways, tower.cut_width)));
 }
 
 int64_t Ranks::TowerWays() const {
@@ -167,6 +184,12 @@ int64_t Ranks::ExpertsOn(int64_t rank) const {
       replica * tp + rank % tp < routing.expert_count % expert_part_count;
   return routing.expert_count / expert_part_count + (has_extra ? 1 : 0) +
          (routing.fused ? routing.fusable_count : 0);
+}
+
+bool NeedsOwnCode(const Ranks& ranks) {
+  const Model& model = ranks.model;
+  if (model.description) return model.description->ran_own_code;
+  return ranks.engine.support.own_code_types.Has(model);
 }
 
 }  // namespace tileplan::llm

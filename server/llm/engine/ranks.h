@@ -32,7 +32,7 @@ struct Ranks {
   // How many groups of ranks take different tokens to a weight of this role.
   int64_t TokenGroupCount(Role role) const;
 
-  // Whether tensor parallelism cannot cut the vision tower's heads.
+  // Whether tensor parallelism cannot cut the vision tower's heads or MLP.
   bool TowerResists() const;
 
   // The ranks that its cut part is shared among.
@@ -50,7 +50,8 @@ struct Ranks {
   // With any fused shared experts. No rank has more than rank 0.
   int64_t ExpertsOn(int64_t rank) const;
 
-  const Model& model;
+  const Model&
+      model;  // If it is described, that of this layout, where there is one.
   const Deployment& deployment;
   const Layout& layout;
   const EngineRules& engine;
@@ -66,6 +67,10 @@ struct Ranks {
   const bool aiter;
   const bool aiter_moe;
 };
+
+// Whether the engine starts only if it may run the Python files beside the
+// config.
+bool NeedsOwnCode(const Ranks& ranks);
 
 }  // namespace tileplan::llm
 

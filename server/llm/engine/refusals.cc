@@ -63,19 +63,27 @@ std::optional<Refusal> FindRefusal(
     const Ranks& ranks,
     absl::string_view (*why_not)(const Ranks& ranks, const Matrix& matrix)) {
   const Model& model = ranks.model;
+  if (model.description)
+    return std::nullopt;  // It has the engine's own verdicts.
   if (ranks.engine.support.unknown_types.Has(model)) {
     return Refusal{Refusal::Cause::kModelType, "does not know this model_type"};
   }
-  if (HasIndexer(model) && ranks.arch != Arch::kSm90 &&
+  if (HasIndexer(model) && GenerationOf(ranks) < 9 &&
       !HasAiterKernels(ranks.arch)) {
     return Refusal{Refusal::Cause::kAttention,
                    "has no kernel for sparse attention on this GPU"};
   }
+  if (!model.checkpoint.flaw.empty())
+    return Refusal{Refusal::Cause::kFormat, model.checkpoint.flaw};
   for (const Matrix& matrix : model.matrices) {
     absl::string_view reason = WhyNotMethod(model, matrix);
-    if (reason.empty()) reason = WhyNotFormat(ranks, matrix);
-    if (reason.empty()) reason = why_not(ranks, matrix);
     if (!reason.empty()) return Refusal{Refusal::Cause::kFormat, reason};
+    reason = WhyNotFormat(ranks, matrix);
+    if (reason.empty()) reason = why_not(ranks, matrix);
+    if (!reason.empty())
+      return Refusal{
+          Refusal::Cause::kFormat, reason,
+          matrix.format.scaling == Scaling::kNone ? nullptr : &matrix};
   }
   return std::nullopt;
 }

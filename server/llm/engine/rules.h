@@ -50,6 +50,8 @@ struct LayoutRules {
   Ability sizes_expert_parallelism;  // Else it takes every rank of a stage.
   Ability splits_attention;          // Into data-parallel groups of its own.
   Ability fuses_without_aiter;       // The shared expert, with the routed ones.
+  Ability reads_descriptions;
+  Ability leaves_towers_out;
   bool replicas_share_experts = false;
   bool deals_experts_unevenly = false;
   // Layers that are left over are dealt backwards, from the last stage or, if
@@ -78,6 +80,7 @@ struct HoldingRules {
   ModelTypes whole_tower;
   ModelTypes no_tower;  // Unless the engine is asked to take images.
   ModelTypes tower_on_every_stage;
+  bool holds_tables = false;  // Of n-grams. Else they are in the host's memory.
 };
 
 struct ExpertMultiples {
@@ -93,13 +96,18 @@ struct WeightRules {
   int64_t least_expert_block = 1;
   bool shrinks_blocks = true;             // Else only groups shrink.
   bool shrinks_both_block_sides = false;  // Else only the side that is cut.
-  // What the sides of MXFP4 experts are rounded up to.
-  ExpertMultiples (*mxfp4_multiples)(const Ranks& ranks) = nullptr;
+  // What the sides of microscaled experts are rounded up to.
+  ExpertMultiples (*mx_multiples)(const Ranks& ranks,
+                                  const Format& format) = nullptr;
+  bool pads_narrow_experts = false;  // To their model's `least_cut_width`.
   // The same for the width of experts that are loaded in 16 bits.
   int64_t (*plain_width_multiple)(const Ranks& ranks, Backend backend,
                                   int64_t width) = nullptr;
   // What a weight becomes as it is loaded. Null if it stays as it is.
   Format (*loaded_format)(const Ranks& ranks, const Matrix& matrix) = nullptr;
+  // How it multiplies by that, if it is microscaled.
+  Execution (*mx_execution)(const Ranks& ranks, const Format& format,
+                            bool is_routed) = nullptr;
   // The value of --quantization that makes this of a 16-bit checkpoint.
   absl::string_view fp8_at_load;
   absl::string_view block_fp8_at_load;
@@ -111,7 +119,8 @@ struct Refusal {
   enum class Cause : uint8_t { kFormat, kAttention, kModelType };
 
   Cause cause = Cause::kFormat;
-  absl::string_view reason;  // Reads on from the engine's name.
+  absl::string_view reason;        // Reads on from the engine's name.
+  const Matrix* matrix = nullptr;  // Whose format is at fault, if one is.
 };
 
 struct SupportRules {
@@ -119,6 +128,8 @@ struct SupportRules {
   bool (*needs_aiter)(const Model& model, const EngineRules& engine,
                       Arch arch) = nullptr;
   ModelTypes unknown_types;
+  ModelTypes
+      own_code_types;  // It reads their configs only with the model's code.
   // The longest sequence that it takes, and the one that it takes unasked.
   int64_t (*longest_tokens)(const Positions& positions) = nullptr;
   int64_t (*usual_tokens)(const Positions& positions) = nullptr;
@@ -177,6 +188,8 @@ struct PlatformRules {
   RowPadding row_padding;
   ModelTypes sequence_parallel;      // Beside those of LayoutRules.
   ModelTypes sequence_parallel_mlp;  // Under it, their dense MLP is whole too.
+  bool cuts_latent_up = false;
+  bool prefers_marlin_to_triton = false;  // For dense block FP8 on sm89.
   ModelTypes narrow_router;  // It stays in 16 bits, and is not widened to 32.
   // What its libraries take, on one GPU and once ranks talk to each other.
   int64_t (*library_bytes)(Arch arch, bool communicates) = nullptr;

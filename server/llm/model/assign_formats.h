@@ -9,10 +9,9 @@
 namespace tileplan::llm {
 
 // Gives each matrix its format. One whose layers differ in that becomes
-// several. `nested` is whether the language model is one part of a multimodal
-// one.
-absl::Status AssignFormats(const Quantization& quantization, bool nested,
-                           Model& model, WorkBudget& budget);
+// several.
+absl::Status AssignFormats(const Quantization& quantization, Model& model,
+                           WorkBudget& budget);
 
 }  // namespace tileplan::llm
 

@@ -69,6 +69,26 @@ std::vector<Layers> ModelBuilder::LayersByWord(
   return layers;
 }
 
+Layers ModelBuilder::LayersMarked(const ConfigReader& section,
+                                  absl::string_view key) const {
+  const std::vector<int64_t> marks = section.Integers(key, 0, 1);
+  if (std::ssize(marks) < model_.layer_count) {
+    section.Refuse(key, absl::StrCat("describes ", marks.size(),
+                                     " layers, but num_hidden_layers is ",
+                                     model_.layer_count));
+  }
+  return Where(
+      [&](int64_t i) { return i < std::ssize(marks) && marks[i] == 1; });
+}
+
+Layers ModelBuilder::LayersListed(const ConfigReader& section,
+                                  absl::string_view key, int64_t first) const {
+  Layers layers;
+  for (const int64_t number : section.Integers(key, first, kMaxLayers))
+    layers.set(number - first);
+  return layers & All();
+}
+
 Extent ModelBuilder::ReadExtent(Extent::Kind kind, absl::string_view key,
                                 std::optional<int64_t> fallback) const {
   const int64_t most = kind == Extent::Kind::kVocabulary ? kMaxVocabSize
@@ -167,23 +187,28 @@ void ModelBuilder::AddNorms(const Layers& layers, int64_t count) {
 void ModelBuilder::AddAttention(const Layers& layers,
                                 const Attention& attention) {
   const Size q = attention.heads * attention.head_size;
-  const Size kv = attention.kv_heads * (2 * attention.head_size);
-  Add(layers, {.name = "qkv_proj",
-               .n = q * (attention.output_gate ? 2 : 1) + kv,
-               .k = hidden_size(),
-               .modules = Under(attention.module,
-                                {"qkv_proj", "q_proj", "k_proj", "v_proj"}),
-               .fused = true,
-               .bias = attention.qkv_bias});
+  const int64_t value_size = attention.value_size.value_or(attention.head_size);
+  Size kv = attention.kv_heads * (attention.head_size + value_size);
+  if (attention.index_size > 0)
+    kv = kv + attention.kv_heads * attention.index_size + attention.index_size;
+  Add(layers,
+      {.name = "qkv_proj",
+       .n = q * (attention.output_gate ? 2 : 1) + kv,
+       .k = hidden_size(),
+       .modules = Under(attention.module, {"qkv_proj"}),
+       .pieces = Under(attention.module, {"q_proj", "k_proj", "v_proj"}),
+       .fused = true,
+       .bias = attention.qkv_bias});
   Add(layers, {.name = "o_proj",
                .n = hidden_size(),
-               .k = q,
+               .k = attention.heads * value_size,
                .modules = Under(attention.module, {"o_proj"}),
                .bias = attention.output_bias});
   Mixer mixer = {.heads = attention.heads,
                  .kv_heads = attention.kv_heads,
                  .key_size = attention.head_size,
-                 .value_size = attention.head_size};
+                 .value_size = value_size,
+                 .plain_index_size = attention.index_size};
   AddMixer(layers & ~attention.window.layers, mixer);
   mixer.kind = attention.window.kind;
   mixer.span_tokens = attention.window.tokens;
@@ -201,7 +226,9 @@ void ModelBuilder::AddFeedForward(const Layers& layers, const Mlp& mlp,
        .role = role,
        .n = mlp.width * (mlp.gated ? 2 : 1),
        .k = hidden_size(),
-       .modules = Under(mlp.module, {"gate_up_proj", "gate_proj", "up_proj"}),
+       .modules = Under(mlp.module, {mlp.gated ? "gate_up_proj" : "up_proj"}),
+       .pieces = mlp.gated ? Under(mlp.module, {"gate_proj", "up_proj"})
+                           : std::vector<std::string>(),
        .fused = mlp.gated,
        .bias = mlp.bias});
   Add(layers, {.name = name_prefix + "down_proj",
@@ -295,6 +322,7 @@ Model ModelBuilder::Finish() && {
   Add(LayerRange(0, 1), table);
   table.name = "lm_head";
   table.role = Role::kHead;
+  table.precision = Precision::kHead;
   Add(last, table);
   AddNorms(last, 1);
   return std::move(model_);

@@ -36,6 +36,9 @@ struct Attention {
   Extent heads;
   Extent kv_heads;
   int64_t head_size = 0;
+  std::optional<int64_t> value_size;  // Unset means `head_size`.
+  // Of an indexer that is fused in, with a query for each KV head and one key.
+  int64_t index_size = 0;
   int64_t rotary_size = 0;  // 0 if positions are not rotary.
   bool qkv_bias = false;
   bool output_bias = false;
@@ -87,6 +90,13 @@ class ModelBuilder {
   std::vector<Layers> LayersByWord(
       absl::string_view key,
       std::initializer_list<absl::string_view> words) const;
+
+  // From a list with a 1 or a 0 for each layer.
+  Layers LayersMarked(const ConfigReader& section, absl::string_view key) const;
+
+  // From a list of their numbers, which count from `first`.
+  Layers LayersListed(const ConfigReader& section, absl::string_view key,
+                      int64_t first = 0) const;
 
   // Whether a list with `size` entries covers the layers, as it must.
   bool CoversLayers(absl::string_view key, size_t size) const;

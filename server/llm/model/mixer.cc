@@ -28,11 +28,14 @@ int64_t TokenBytes(const Mixer& mixer, int64_t ways,
 
 LayerCache CacheOf(const Mixer& mixer, int64_t ways,
                    const CacheFormat& format) {
-  LayerCache cache = {TokenBytes(mixer, ways, format)};
+  LayerCache cache = {
+      TokenBytes(mixer, ways, format),
+      (format.fp8_plain_index ? 1 : 2) * mixer.plain_index_size};
   if (mixer.indexer) {
     const int64_t size = mixer.indexer->head_size;
     cache.index_bytes =
-        format.fp4_index ? size / 2 + size / 32 : ScaledFp8Bytes(size);
+        CeilDiv(format.fp4_index ? size / 2 + size / 32 : ScaledFp8Bytes(size),
+                mixer.indexer->tokens_per_key);
   }
   if (mixer.state) {
     // The convolution keeps its last inputs, in 16 bits.

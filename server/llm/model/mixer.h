@@ -27,6 +27,7 @@ struct Mixer {
     int64_t head_count = 0;
     int64_t head_size = 0;
     int64_t pick_count = 0;  // Of tokens, or of summaries.
+    int64_t tokens_per_key = 1;
   };
 
   // Each head has a matrix of `key_size` x `value_size`, behind a convolution.
@@ -46,6 +47,7 @@ struct Mixer {
   int64_t latent_size = 0;         // With its rotary part.
   int64_t rotary_size = 0;         // That part.
   int64_t tokens_per_summary = 0;  // 0 if the layer keeps none.
+  int64_t plain_index_size = 0;  // Of a 16-bit key that picks blocks of tokens.
   std::optional<Indexer> indexer;  // A sparse layer with none borrows one.
   std::optional<State> state;
 };
@@ -65,6 +67,7 @@ struct CacheFormat {
   // FP8 latents come with their scales, and their rotary part in 16 bits.
   bool scaled_latents = false;
   bool fp4_index = false;
+  bool fp8_plain_index = false;
   int64_t least_state_element_bytes = 2;
 };
 

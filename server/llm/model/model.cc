@@ -15,6 +15,12 @@ Model WithWidth(Model model, const std::string& key, int64_t value) {
   return model;
 }
 
+Model WithoutTower(Model model) {
+  model.leaves_tower_out = model.tower.has_value();
+  model.tower.reset();
+  return model;
+}
+
 int64_t CountParameters(const Model& model) {
   const Layers own = LayerRange(0, model.layer_count);
   int64_t total = 0;

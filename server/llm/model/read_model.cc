@@ -8,50 +8,53 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "server/base/arithmetic.h"
+#include "server/base/digest.h"
 #include "server/base/error.h"
 #include "server/llm/model/assign_formats.h"
+#include "server/llm/model/choose_quantization.h"
+#include "server/llm/model/description.h"
 #include "server/llm/model/families/families.h"
+#include "server/llm/model/levels.h"
 
 namespace tileplan::llm {
 namespace {
 
-// A multimodal file keeps the language model in `text`. Otherwise they are one.
-struct Levels {
-  // For a key that may be at either level. The outer one wins.
-  const ConfigReader& With(absl::string_view key) const {
-    return outer.Has(key) ? outer : text;
-  }
-
-  ConfigReader outer;
-  ConfigReader text;
-};
+// The language model's type, which some files leave to the outer one.
+std::optional<std::string> TextType(const Levels& levels) {
+  const std::optional<std::string> outer = levels.outer.Text("model_type");
+  if (outer == "minimax_m3_vl")
+    return outer;  // Engines differ on the inner name.
+  std::optional<std::string> type = levels.text.Text("model_type");
+  if (type || !outer) return type;
+  return outer == "mistral3" ? "mistral" : *outer + "_text";
+}
 
 absl::StatusOr<Family> FindFamily(const Levels& levels) {
-  const std::optional<std::string> outer = levels.outer.Text("model_type");
-  std::optional<std::string> type = levels.text.Text("model_type");
+  const std::string outer = levels.outer.Text("model_type").value_or("");
+  std::optional<std::string> type = TextType(levels);
   const ConfigReader* at_fault = &levels.text;
-  if (!type && outer) type = outer == "mistral3" ? "mistral" : *outer + "_text";
-  // These change the layers of a language model that may keep an older type.
-  for (const char* wrapper : {"kimi_k3", "minimax_m3", "step3p7"}) {
-    if (!outer || !outer->starts_with(wrapper)) continue;
-    if (std::ranges::count(kFamilies, type.value_or(""), &Family::type) > 0) {
+  const auto* family =
+      std::ranges::find(kFamilies, type.value_or(""), &Family::type);
+  if (family != std::end(kFamilies)) {
+    // These change the layers of a language model that may keep an older type.
+    const bool is_changed = outer.starts_with("kimi_k3") ||
+                            outer.starts_with("minimax_m3") ||
+                            outer.starts_with("step3p7");
+    if (family->wrapper.empty() ? !is_changed : family->wrapper == outer)
+      return *family;
+    if (is_changed) {
       type = outer;
       at_fault = &levels.outer;
     }
   }
-  const auto family =
-      std::ranges::find(kFamilies, type.value_or(""), &Family::type);
-  if (family != std::end(kFamilies)) return *family;
   const auto append_type = [](std::string* out, const Family& known) {
-    absl::StrAppend(out, known.type);
+    absl::StrAppend(out, known.wrapper.empty() ? known.type : known.wrapper);
   };
-  at_fault->Refuse(
-      "model_type",
-      absl::StrCat("is ", type ? Quoted(*type) : "missing",
-                   ", so tileplan does not know this model's layers. List its "
-                   "GEMMs for `tileplan select` or SelectKernels. The known "
-                   "types are ",
-                   absl::StrJoin(kFamilies, ", ", append_type)));
+  at_fault->Refuse("model_type",
+                   absl::StrCat("is ", type ? Quoted(*type) : "missing",
+                                ", whose layers tileplan does not know. ",
+                                kDescribeAdvice, ". The known types are ",
+                                absl::StrJoin(kFamilies, ", ", append_type)));
   return at_fault->status();
 }
 
@@ -84,6 +87,7 @@ void ReadActivation(const ConfigReader& config, Model& model) {
   if (name == "silu" || name == "swish") return;
   model.activation = name.starts_with("gelu") ? Activation::kGelu
                      : name == "relu2"        ? Activation::kRelu2
+                     : name == "situ"         ? Activation::kSitu
                                               : Activation::kOther;
 }
 
@@ -116,89 +120,6 @@ absl::Status CheckTotalSize(const Model& model) {
                       elements));
 }
 
-absl::StatusOr<Quantization> ReadFilesBeside(const ModelSource& source,
-                                             StoredType dtype,
-                                             WorkBudget& budget) {
-  if (source.quantize_config_json.empty()) {
-    const ConfigReader file("hf_quant_config_json",
-                            source.hf_quant_config_json);
-    return ReadQuantization(file.Section("quantization").value_or(file), dtype,
-                            budget);
-  }
-  absl::StatusOr<Quantization> read = InvalidField(
-      "quantize_config_json",
-      "is given, and so is hf_quant_config.json; remove the wrong one");
-  if (source.hf_quant_config_json.empty())
-    read = ReadQuantizeFile(
-        ConfigReader("quantize_config_json", source.quantize_config_json),
-        dtype, budget);
-  if (read.ok()) return read;
-  return Annotated(read.status(),
-                   " (from the model's quant_config.json, quantize_config.json "
-                   "or quantization_config.json)");
-}
-
-absl::StatusOr<Quantization> ReadStoredQuantization(const ModelSource& source,
-                                                    const Levels& levels,
-                                                    StoredType dtype,
-                                                    WorkBudget& budget) {
-  const absl::string_view key =
-      levels.outer.FirstOf({"compression_config", "quantization_config"});
-  const std::optional<ConfigReader> section = levels.With(key).Section(key);
-  // ModelOpt may leave only its name in the config.
-  const bool defers =
-      !section || (section->Text("quant_method") == "modelopt" &&
-                   !section->Has("quant_algo"));
-  Quantization quantization;
-  if (defers && !(source.hf_quant_config_json.empty() &&
-                  source.quantize_config_json.empty())) {
-    TILEPLAN_ASSIGN_OR_RETURN(quantization,
-                              ReadFilesBeside(source, dtype, budget));
-  } else if (section) {
-    // As in the engines, the config's own section comes before those files.
-    TILEPLAN_ASSIGN_OR_RETURN(quantization,
-                              ReadQuantization(*section, dtype, budget));
-    quantization.passes_over_files = !source.hf_quant_config_json.empty() ||
-                                     !source.quantize_config_json.empty();
-  }
-  if (levels.text.Text("expert_dtype") == "fp4") {
-    quantization.expert_format = Mxfp4(dtype);
-  }
-  TILEPLAN_RETURN_IF_ERROR(levels.outer.status());
-  TILEPLAN_RETURN_IF_ERROR(levels.text.status());
-  return quantization;
-}
-
-absl::StatusOr<Quantization> ChooseQuantization(const ModelSource& source,
-                                                const Levels& levels,
-                                                const Model& model,
-                                                WorkBudget& budget) {
-  const StoredType dtype = model.dtype;
-  if (!source.quantization) {
-    return ReadStoredQuantization(source, levels, dtype, budget);
-  }
-  Quantization asked = MakeQuantization(*source.quantization, dtype,
-                                        model.routing.expert_count > 0);
-  // An override is also the way past a scheme that cannot be read.
-  const absl::StatusOr<Quantization> stored = ReadStoredQuantization(
-      source, {levels.outer.Apart(), levels.text.Apart()}, dtype, budget);
-  if (budget.exceeded()) return stored.status();
-  const auto is_stored = [&](const Quantization& other) {
-    return stored.ok() && stored->groups.empty() &&
-           stored->format == other.format &&
-           stored->expert_format == other.expert_format;
-  };
-  if (is_stored(asked)) {
-    asked.checkpoint = stored->checkpoint;
-  } else {
-    asked.checkpoint.source = is_stored({}) && stored->checkpoint.method.empty()
-                                  ? Checkpoint::Source::kUnquantized
-                                  : Checkpoint::Source::kOtherScheme;
-    asked.checkpoint.requested = source.quantization;
-  }
-  return asked;
-}
-
 // The shared experts become routed ones that every token picks.
 absl::Status FuseSharedExpert(Model& model) {
   if (model.routing.fusable_count == 0) {
@@ -224,10 +145,37 @@ absl::Status FuseSharedExpert(Model& model) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Model> ReadDescribed(const ModelSource& source,
+                                    const ConfigReader& config,
+                                    WorkBudget& budget) {
+  for (const auto& [field, is_set] :
+       {std::pair("quantization", source.quantization.has_value()),
+        {"mtp", source.mtp},
+        {"fuse_shared_expert", source.fuse_shared_expert},
+        {"language_model_only", source.language_model_only}}) {
+    if (is_set)
+      return InvalidField(field,
+                          "is set, but a description is of the model as its "
+                          "files have it; leave it unset");
+  }
+  TILEPLAN_RETURN_IF_ERROR(config.status());
+  std::string spelt = config.Spelt();
+  for (const auto& [field, text] :
+       {std::pair("hf_quant_config_json", source.hf_quant_config_json),
+        {"quantize_config_json", source.quantize_config_json}}) {
+    const ConfigReader file(field, text.empty() ? "{}" : text);
+    TILEPLAN_RETURN_IF_ERROR(file.status());
+    spelt += file.Spelt();
+  }
+  return ReadDescription(source.description_json, Sha256(spelt), budget);
+}
+
 }  // namespace
 
 absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
   const ConfigReader outer("config_json", source.config_json);
+  if (!source.description_json.empty())
+    return ReadDescribed(source, outer, budget);
   const Levels levels = {outer, outer.Section("text_config").value_or(outer)};
   TILEPLAN_ASSIGN_OR_RETURN(const Family family, FindFamily(levels));
   ModelBuilder builder(levels.text, family.defaults, source.mtp);
@@ -237,7 +185,7 @@ absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
   model.tied = levels.With("tie_word_embeddings")
                    .Flag("tie_word_embeddings")
                    .value_or(family.defaults.tied);
-  model.is_multimodal = outer.Has("text_config");
+  model.is_multimodal = outer.Has("text_config") || outer.Has("vision_config");
   model.has_own_code = outer.Has("auto_map");
   ReadDtype(levels, model);
   ReadActivation(levels.text, model);
@@ -245,6 +193,9 @@ absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
   TILEPLAN_RETURN_IF_ERROR(outer.status());
   TILEPLAN_RETURN_IF_ERROR(CheckTotalSize(model));
   model.parameter_count = CountParameters(model);
+  if (model.tower)
+    model.encoder_parameter_count = model.tower->ParameterCount();
+  if (source.language_model_only) model = WithoutTower(std::move(model));
   if (source.mtp && model.mtp_layer_count == 0) {
     return InvalidField(
         "mtp", absl::StrCat("is set, but tileplan has no rules for the MTP "
@@ -255,13 +206,10 @@ absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget) {
   TILEPLAN_ASSIGN_OR_RETURN(const Quantization quantization,
                             ChooseQuantization(source, levels, model, budget));
   model.checkpoint = quantization.checkpoint;
-  if (quantization.passes_over_files) {
-    model.assumptions.emplace_back(
-        "The config names its scheme, so hf_quant_config.json, "
-        "quant_config.json or quantize_config.json beside it is not used.");
-  }
-  TILEPLAN_RETURN_IF_ERROR(
-      AssignFormats(quantization, model.is_multimodal, model, budget));
+  model.assumptions.insert(model.assumptions.end(),
+                           quantization.assumptions.begin(),
+                           quantization.assumptions.end());
+  TILEPLAN_RETURN_IF_ERROR(AssignFormats(quantization, model, budget));
   if (source.fuse_shared_expert) {
     TILEPLAN_RETURN_IF_ERROR(FuseSharedExpert(model));
   }

@@ -19,9 +19,12 @@ struct ModelSource {
   // These two are empty if there is no such file.
   absl::string_view hf_quant_config_json;
   absl::string_view quantize_config_json;
+  absl::string_view
+      description_json;  // If given, it takes the place of a family.
   std::optional<QuantizationOverride> quantization;
   bool mtp = false;
   bool fuse_shared_expert = false;
+  bool language_model_only = false;
 };
 
 absl::StatusOr<Model> ReadModel(const ModelSource& source, WorkBudget& budget);

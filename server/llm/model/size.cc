@@ -14,7 +14,7 @@ int64_t Size::On(int64_t ways) const {
   for (const Part& part : parts) {
     size += CeilDiv(part.extent.count, ways) * part.each;
   }
-  return size;
+  return RoundUp(size, multiple);
 }
 
 Size operator+(Size a, const Size& b) {

@@ -52,6 +52,7 @@ struct Size {
   int64_t On(int64_t ways) const;
 
   int64_t fixed = 0;
+  int64_t multiple = 1;  // A rank's size is rounded up to it.
   std::vector<Part> parts;
 };
 

@@ -9,7 +9,8 @@ namespace tileplan::llm {
 
 std::optional<Deployment> WithAiterSwitched(const Model& model,
                                             const Deployment& deployment) {
-  if (!HasAiterKernels(deployment.device.arch) || model.routing.fused)
+  if (!HasAiterKernels(deployment.device.arch) || model.routing.fused ||
+      model.description)
     return std::nullopt;
   Deployment other = deployment;
   other.aiter = !deployment.aiter;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "server/llm/engine/ranks.h"
+#include "server/llm/model/description.h"
 #include "server/llm/placement/warnings.h"
 
 namespace tileplan::llm {
@@ -21,7 +22,13 @@ void AssumeOfEngine(const Ranks& ranks, Assumptions& notes) {
   }
   if (!ranks.aiter)
     notes.emplace_back(ranks.deployment.Platform().assumption_without_aiter);
-  if (ranks.model.has_own_code) {
+  if (const auto& description = ranks.model.description) {
+    notes.push_back(absl::StrCat(
+        "The weights and caches come from a description, which vLLM ",
+        description->engine_version,
+        " built with no GPU. Stages are cut from its list of layers."));
+  }
+  if (ranks.model.has_own_code && !NeedsOwnCode(ranks)) {
     notes.emplace_back(
         "The engine needs none of the code that the config points to. If it "
         "asks for --trust-remote-code, read that code before you add the "

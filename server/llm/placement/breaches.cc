@@ -5,8 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "server/base/arithmetic.h"
 #include "server/base/enum_values.h"
+#include "server/llm/model/description.h"
 #include "server/llm/placement/weights.h"
 
 namespace tileplan::llm {
@@ -75,6 +77,7 @@ class Checker {
                        ? Rule::kSparseAttention
                        : Rule::kModelType,
            .subject = is_format ? "quantization_config" : "model_type",
+           .matrix = refusal->matrix,
            .engine_name = engine.name,
            .reason = refusal->reason});
     }
@@ -91,7 +94,9 @@ class Checker {
            ranks_.WaysOf(Role::kAttention)});
     }
     if (ranks_.layout.pipeline_parallel == 1) return;
-    if (engine.layout.pipelines != nullptr && !engine.layout.pipelines(model)) {
+    if (model.description ? !model.description->pipelines
+                          : engine.layout.pipelines != nullptr &&
+                                !engine.layout.pipelines(model)) {
       Add({.rule = Rule::kPipelineModel,
            .subject = "pipeline_parallel",
            .engine_name = engine.name});
@@ -100,6 +105,34 @@ class Checker {
       Add({.rule = Rule::kPipelineMtp,
            .subject = "pipeline_parallel",
            .engine_name = engine.name});
+    }
+    if (model.dependent_layers.none() ||
+        ranks_.layout.pipeline_parallel > model.layer_count)
+      return;
+    for (const Stage& stage : ranks_.Stages()) {
+      if (!model.dependent_layers[stage.first_layer]) continue;
+      Add({.rule = Rule::kPipelineSplit,
+           .subject = "pipeline_parallel",
+           .value = stage.first_layer,
+           .model = &model});
+      return;
+    }
+  }
+
+  // The engine's verdict takes the place of the rules about shapes.
+  void CheckDescribed(const Description& description) {
+    const Layout& layout = ranks_.layout;
+    const bool has_experts = ranks_.model.routing.expert_count > 0;
+    const Description::Entry* entry = description.Find(
+        layout.tensor_parallel, layout.expert_parallel && has_experts);
+    if (has_experts && layout.data_parallel > 1) {
+      Add({Rule::kDescription, "data_parallel"});
+    } else if (entry == nullptr || !entry->refusal.empty()) {
+      Add({.rule = Rule::kDescription,
+           .subject = "tensor_parallel",
+           .value = layout.tensor_parallel,
+           .reason = entry == nullptr ? "" : absl::string_view(entry->refusal),
+           .model = &ranks_.model});
     }
   }
 
@@ -204,12 +237,14 @@ class Checker {
     }
   }
 
-  // w2 has both of the sizes that matter. The engine pads MXFP4 to fit.
+  // w2 has both of the sizes that matter. The engine pads some formats to fit.
   void CheckExperts(const Matrix& down, int64_t ways) {
     const Format& format = down.format;
-    if (format.weight == StoredType::kMxfp4) {
-      Require(Rule::kExpertQuantGroup, down, true, ways,
-              ranks_.engine.weights.mxfp4_multiples(ranks_).unpadded_width);
+    if (IsMicroscaled(format)) {
+      const int64_t multiple =
+          ranks_.engine.weights.mx_multiples(ranks_, format).unpadded_width;
+      Require(Rule::kExpertQuantGroup, down, true, ways, multiple);
+      Require(Rule::kExpertQuantGroup, down, false, ways, multiple);
       return;
     }
     if (format.block_k == 0) return;
@@ -264,6 +299,37 @@ std::string DescribeShape(const Breach& breach, absl::string_view divisor) {
                       ", ", divisor);
 }
 
+std::string DescribeSplit(const Breach& breach) {
+  constexpr size_t kMostShown = 16;
+  std::vector<int64_t> starts;
+  for (int64_t layer = 1;
+       layer < breach.model->layer_count && starts.size() < kMostShown;
+       ++layer) {
+    if (!breach.model->dependent_layers[layer]) starts.push_back(layer);
+  }
+  return absl::StrFormat(
+      "a stage would start at layer %d, which reads an earlier layer's cache; "
+      "with layer_partition, "
+      "start each stage at one of the layers %s",
+      breach.value, absl::StrJoin(starts, ", "));
+}
+
+std::string DescribeVerdict(const Breach& breach) {
+  if (breach.model == nullptr)
+    return "data_parallel is above 1, and a description does not say how "
+           "replicas share experts";
+  if (!breach.reason.empty())
+    return absl::StrCat("vLLM refused this layout as it was described: ",
+                        breach.reason);
+  const Description& description = *breach.model->description;
+  return absl::StrFormat(
+      "the description has no layout with tensor_parallel %d; add it with `%s "
+      "--tp %d`",
+      breach.value,
+      description.Command(InfoOf(description.arch).name, description.aiter),
+      breach.value);
+}
+
 }  // namespace
 
 absl::string_view RuleName(Rule rule) {
@@ -285,6 +351,8 @@ absl::string_view RuleName(Rule rule) {
                                                  "PIPELINE_DEPTH",
                                                  "PIPELINE_MODEL",
                                                  "PIPELINE_MTP",
+                                                 "PIPELINE_SPLIT",
+                                                 "DESCRIPTION",
                                                  "TOWER_HEADS",
                                                  "WHOLE_NODES",
                                                  "REPLICA_NODES",
@@ -299,7 +367,12 @@ absl::string_view RuleName(Rule rule) {
 std::vector<Breach> FindBreaches(const Ranks& ranks) {
   Checker checker(ranks);
   checker.CheckLayout();
-  for (const Matrix& matrix : ranks.model.matrices) checker.CheckMatrix(matrix);
+  if (ranks.model.description) {
+    checker.CheckDescribed(*ranks.model.description);
+  } else {
+    for (const Matrix& matrix : ranks.model.matrices)
+      checker.CheckMatrix(matrix);
+  }
   checker.CheckSupport();
   checker.CheckNodes();
   return checker.Take();
@@ -347,6 +420,10 @@ std::string Describe(const Breach& breach) {
       return absl::StrCat("pipeline_parallel is above 1, but ",
                           breach.engine_name,
                           " does not run mtp with a pipeline");
+    case Rule::kPipelineSplit:
+      return DescribeSplit(breach);
+    case Rule::kDescription:
+      return DescribeVerdict(breach);
     case Rule::kTowerHeads:
       return absl::StrFormat(
           "the vision tower has %d heads, which %d ranks cannot share evenly, "
@@ -370,7 +447,12 @@ std::string Describe(const Breach& breach) {
     case Rule::kCheckpoint:
     case Rule::kSparseAttention:
     case Rule::kModelType:
-      return absl::StrCat(breach.engine_name, " ", breach.reason);
+      return absl::StrCat(
+          breach.engine_name, " ", breach.reason,
+          breach.matrix == nullptr
+              ? ""
+              : absl::StrCat(" (", breach.matrix->name, " has ",
+                             Describe(breach.matrix->format), ")"));
   }
   __builtin_unreachable();
 }

@@ -31,6 +31,8 @@ enum class Rule : uint8_t {
   kPipelineDepth,
   kPipelineModel,
   kPipelineMtp,
+  kPipelineSplit,
+  kDescription,
   kTowerHeads,
   kWholeNodes,
   kReplicaNodes,
@@ -58,6 +60,8 @@ struct Breach {
   int64_t sufficient_multiple = 0;
   absl::string_view engine_name;  // Only if another engine would not mind.
   absl::string_view reason;       // As in Refusal, or what straddles nodes.
+  const Model* model =
+      nullptr;  // For the rules that need more of it to explain.
 
   bool IsSameAs(const Breach& other) const {
     return rule == other.rule && subject == other.subject;

@@ -34,6 +34,9 @@ void CountOtherParameters(const Ranks& ranks, RankMemory& memory) {
                               CountOf(layers & held) * kParameterBytes;
   }
   const HoldingRules& rules = ranks.engine.holdings;
+  if (rules.holds_tables)
+    memory.parameter_bytes += CountOf(model.table_layers & held) *
+                              model.table_bytes / ranks.layout.tensor_parallel;
   if (model.tower && !rules.no_tower.Has(model) &&
       (held[0] || rules.tower_on_every_stage.Has(model))) {
     memory.tower_bytes = (model.tower->cut_count / ranks.TowerWays() +
@@ -47,6 +50,7 @@ void CountIdleTables(const Ranks& ranks, RankMemory& memory) {
   const Model& model = ranks.model;
   const HoldingRules& rules = ranks.engine.holdings;
   const Layers held = memory.stage.HeldLayers();
+  if (model.description) return;
   const bool has_head = held[model.layer_count - 1];
   const auto add = [&](Role role) {
     memory.parameter_bytes += PaddedVocabSize(ranks.engine, model.vocab_size) /

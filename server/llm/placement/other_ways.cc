@@ -48,7 +48,9 @@ class OtherWays {
   void AddDevices() {
     std::vector<std::string> names;
     for (const Device& profile : Profiles()) {
-      const Deployment trial = {.device = profile, .engine = &ranks_.engine};
+      const Deployment trial = {.device = profile,
+                                .engine = &ranks_.engine,
+                                .aiter = HasAiterKernels(profile.arch)};
       if (profile.arch != ranks_.arch && Runs(trial))
         names.push_back(profile.name);
     }

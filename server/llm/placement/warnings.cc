@@ -5,8 +5,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
+#include "server/gemm/kernels/target.h"
 #include "server/llm/engine/catalog/catalog.h"
 #include "server/llm/placement/fit.h"
+#include "server/llm/placement/format_warnings.h"
 
 namespace tileplan::llm {
 namespace {
@@ -46,7 +48,7 @@ void WarnOfLayout(const Ranks& ranks, Warnings& notes) {
   const Layout& layout = ranks.layout;
   if (ranks.TowerResists()) {
     notes.emplace_back(
-        "These ranks cannot share the vision tower's heads, so each keeps it "
+        "These ranks cannot share the vision tower evenly, so each keeps it "
         "whole.");
   }
   if (layout.data_parallel_attention &&
@@ -74,12 +76,8 @@ void WarnOfLayout(const Ranks& ranks, Warnings& notes) {
   }
 }
 
-void WarnOfKernels(const Ranks& ranks, const std::vector<Weight>& weights,
-                   Warnings& notes) {
+void WarnOfKernels(const Ranks& ranks, Warnings& notes) {
   const Model& model = ranks.model;
-  const auto are_mxfp4_experts = [](const auto& weight) {
-    return IsRouted(weight.role) && weight.format.weight == StoredType::kMxfp4;
-  };
   if (ranks.aiter && !ranks.deployment.aiter) {
     notes.push_back(absl::StrCat("The launch turns aiter on, as this ",
                                  ranks.has_wide_experts ? "layout" : "model",
@@ -91,12 +89,17 @@ void WarnOfKernels(const Ranks& ranks, const std::vector<Weight>& weights,
         " has no FP8 instructions. The engine must widen the weights as it "
         "multiplies, and may refuse to."));
   }
-  if (std::ranges::any_of(model.matrices, are_mxfp4_experts) &&
-      std::ranges::none_of(weights, are_mxfp4_experts)) {
-    notes.push_back(absl::StrCat(
-        ranks.engine.name,
-        " widens the MXFP4 experts to 16 bits as it loads them",
-        HasAiterKernels(ranks.arch) ? ", unless they run on aiter." : "."));
+  if (model.table_layers.any() && !ranks.engine.holdings.holds_tables) {
+    notes.push_back(absl::StrFormat(
+        "The engram tables take %.0f GiB of the host's memory, "
+        "beside what is counted here.",
+        InGib(CountOf(model.table_layers) * model.table_bytes)));
+  }
+  if (NeedsOwnCode(ranks)) {
+    notes.emplace_back(
+        "The launch has --trust-remote-code, without which the engine cannot "
+        "read this config. It runs the model's own Python files, so read them "
+        "first.");
   }
 }
 
@@ -191,6 +194,8 @@ Warnings SubstitutionsOf(const Ranks& ranks) {
                      " cannot make that of these files as it loads them, so "
                      "give the launch that checkpoint."));
   }
+  if (kernels::IsUncalibrated(ranks.arch))
+    notes.push_back(kernels::UncalibratedNote(ranks.arch));
   return notes;
 }
 
@@ -203,7 +208,8 @@ Warnings WarningsOf(const Ranks& ranks, const std::vector<Weight>& weights,
   }
   WarnOfExperts(ranks, weights, notes);
   WarnOfLayout(ranks, notes);
-  WarnOfKernels(ranks, weights, notes);
+  WarnOfKernels(ranks, notes);
+  WarnOfFormats(ranks, weights, notes);
   return notes;
 }
 

@@ -11,7 +11,7 @@
 
 namespace tileplan::llm {
 
-// Where the plan is for another release or checkpoint than the user's.
+// Where the plan rests on another release, checkpoint or GPU than the user's.
 std::vector<std::string> SubstitutionsOf(const Ranks& ranks);
 
 // With those. `weights` are those of the whole model on rank 0.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "server/base/arithmetic.h"
+#include "server/llm/engine/execution.h"
 
 namespace tileplan::llm {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 void RefineBlocks(const WeightRules& rules, int64_t width, int64_t input_size,
                   Weight& weight) {
   Format& format = weight.format;
-  if (format.block_k == 0 || format.weight == StoredType::kMxfp4) return;
+  if (format.block_k == 0 || IsMicroscaled(format)) return;
   const int64_t block = ExpertBlockInUse(format, width, input_size);
   if (format.scaling == Scaling::kGroup) {
     format.block_k = block;
@@ -41,6 +42,10 @@ std::pair<Padding::Kind, const char*> CauseOfPadding(const Ranks& ranks,
   if (!IsRouted(weight.role)) return {kVocabulary, "the vocabulary"};
   if (Stores(ranks.model, StoredType::kMxfp4))
     return {kMxfp4Experts, "MXFP4 kernels"};
+  if (ranks.model.routing.least_cut_width > 1)
+    return {kOtherExperts, "this model's kernels"};
+  if (IsMicroscaled(weight.format) && weight.execution != Execution::kNative)
+    return {kOtherExperts, "its groups of scales"};
   if (RunsOnAiter(ranks, weight)) return {kAiterExperts, "aiter's tiles"};
   return {kFlashInferExperts, "FlashInfer's tiles"};
 }
@@ -53,8 +58,14 @@ void ShapeExperts(const Ranks& ranks, Weight& weight) {
   int64_t width = stacked / halves;
   const WeightRules& rules = ranks.engine.weights;
   RefineBlocks(rules, width, input_size, weight);
-  if (weight.format.weight == StoredType::kMxfp4) {
-    const ExpertMultiples multiples = Mxfp4Multiples(ranks);
+  if (rules.pads_narrow_experts && ranks.expert_part_count == 1)
+    width = std::max(width, ranks.model.routing.least_cut_width);
+  if (IsMicroscaled(weight.format)) {
+    const std::optional<int64_t> given = ranks.deployment.mxfp4_alignment;
+    const ExpertMultiples multiples =
+        given && weight.format.weight == StoredType::kMxfp4
+            ? ExpertMultiples{*given, *given}
+            : rules.mx_multiples(ranks, weight.format);
     width = RoundUp(width, multiples.width);
     input_size = RoundUp(input_size, multiples.input);
   } else if (weight.format.scaling == Scaling::kNone) {
@@ -62,16 +73,6 @@ void ShapeExperts(const Ranks& ranks, Weight& weight) {
                                ranks, BackendOf(ranks, weight), width));
   }
   stacked = width * halves;
-}
-
-Format LoadedFormat(const Ranks& ranks, const Matrix& matrix) {
-  if (matrix.format.weight == StoredType::kFp32 &&
-      ranks.deployment.Platform().narrow_router.Has(ranks.model)) {
-    return Unquantized(ranks.model.dtype);
-  }
-  const auto loaded_format = ranks.engine.weights.loaded_format;
-  return loaded_format != nullptr ? loaded_format(ranks, matrix)
-                                  : matrix.format;
 }
 
 Weight Shard(const Matrix& matrix, const Ranks& ranks) {
@@ -85,12 +86,21 @@ Weight Shard(const Matrix& matrix, const Ranks& ranks) {
                    .unpadded_n = n,
                    .unpadded_k = k,
                    .format = LoadedFormat(ranks, matrix),
+                   .asked_activation = matrix.format.activation,
+                   .execution = ExecutionOf(ranks, matrix),
                    .bias = matrix.bias,
                    .group_count = matrix.groups.On(ways),
                    .absorbed_key_rows = matrix.absorbed_key_rows};
-  if (ways > 1 && !(matrix.n.parts.empty() && matrix.k.parts.empty())) {
-    weight.split = matrix.n.parts.empty() ? Split::kRow : Split::kColumn;
+  if (weight.format.weight != matrix.format.weight)
+    weight.asked_activation = weight.format.activation;
+  if (ways > 1 && matrix.Cut() != Split::kWhole) {
+    weight.split = matrix.Cut();
     weight.shard_count = ways;
+  }
+  if (matrix.built) {
+    weight.is_listed = matrix.built->is_listed;
+    weight.built_bytes = matrix.built->bytes;
+    return weight;
   }
   if (matrix.role == Role::kEmbedding || matrix.role == Role::kHead) {
     weight.n = PaddedVocabSize(ranks.engine, matrix.n.On(1)) / ways;
@@ -109,7 +119,9 @@ bool HasPaddedRows(const Weight& weight, const Ranks& ranks) {
                                   !RunsOnAiter(ranks, weight)
                             : weight.format.weight == StoredType::kFp8 &&
                                   weight.format.scaling != Scaling::kChannel &&
-                                  ranks.model.checkpoint.method != "modelopt";
+                                  ranks.model.checkpoint.method != "modelopt" &&
+                                  !(ranks.model.checkpoint.method == "quark" &&
+                                    weight.format.scaling == Scaling::kTensor);
   return eligible && Divides(padding.multiple_bytes,
                              weight.k * Bits(weight.format.weight) / 8);
 }
@@ -120,13 +132,14 @@ void CountBytes(const Ranks& ranks, Weight& weight) {
       weight.tied
           ? 0
           : weight.layer_count * std::max<int64_t>(weight.expert_count, 1);
-  weight.bytes = copies * StoredBytes(weight.format, weight.n, weight.k);
+  weight.bytes = copies * weight.built_bytes.value_or(
+                              LoadedBytes(weight, weight.n, weight.k));
   if (weight.n != weight.unpadded_n || weight.k != weight.unpadded_k) {
     const auto [kind, cause] = CauseOfPadding(ranks, weight);
     weight.paddings.push_back(
         {kind,
-         weight.bytes - copies * StoredBytes(weight.format, weight.unpadded_n,
-                                             weight.unpadded_k),
+         weight.bytes -
+             copies * LoadedBytes(weight, weight.unpadded_n, weight.unpadded_k),
          absl::StrFormat("the engine pads %dx%d to %dx%d for %s",
                          weight.unpadded_n, weight.unpadded_k, weight.n,
                          weight.k, cause)});
@@ -158,7 +171,7 @@ std::vector<Weight> WeightsOf(const Ranks& ranks, const Stage& stage,
     }
     Weight weight = Shard(matrix, ranks);
     const auto identity = [](const Weight& w) {
-      return std::tie(w.name, w.n, w.k, w.format);
+      return std::tie(w.name, w.role, w.n, w.k, w.format, w.built_bytes);
     };
     if (const auto same =
             std::ranges::find(weights, identity(weight), identity);
@@ -181,10 +194,13 @@ std::vector<Weight> WholeModelWeights(const Ranks& ranks) {
                    ranks.ExpertsOn(0));
 }
 
-ExpertMultiples Mxfp4Multiples(const Ranks& ranks) {
-  if (const std::optional<int64_t> given = ranks.deployment.mxfp4_alignment)
-    return {*given, *given};
-  return ranks.engine.weights.mxfp4_multiples(ranks);
+int64_t LoadedBytes(const Weight& weight, int64_t n, int64_t k) {
+  const Format& format = weight.format;
+  const int64_t bytes = StoredBytes(format, n, k);
+  // The scales stay.
+  return weight.execution == Execution::kWidened
+             ? bytes + n * k * (16 - Bits(format.weight)) / 8
+             : bytes;
 }
 
 int64_t PaddedVocabSize(const EngineRules& engine, int64_t vocab_size) {

@@ -4,6 +4,7 @@
 #define TILEPLAN_SERVER_LLM_PLACEMENT_WEIGHTS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Padding {
     kMxfp4Experts,
     kAiterExperts,
     kFlashInferExperts,
+    kOtherExperts,
     kRowStride,  // Leaves the shape as it is.
   };
 
@@ -25,8 +27,6 @@ struct Padding {
   int64_t bytes = 0;  // Part of the weight's.
   std::string description;
 };
-
-enum class Split : uint8_t { kWhole, kColumn, kRow };
 
 struct Weight {
   std::string name;
@@ -39,7 +39,11 @@ struct Weight {
   int64_t layer_count = 0;
   Split split = Split::kWhole;
   int64_t shard_count = 1;
-  Format format;                // With the block or group in use.
+  Format format;  // With the block or group in use.
+  StoredType asked_activation = StoredType::kBf16;  // By the checkpoint.
+  Execution execution = Execution::kNative;
+  bool is_listed = true;  // These two are as in Built.
+  std::optional<int64_t> built_bytes;
   bool refined_blocks = false;  // FP8 blocks smaller than the checkpoint's.
   bool bias = false;
   int64_t group_count = 1;  // These two are as in Matrix.
@@ -57,7 +61,8 @@ std::vector<Weight> WeightsOf(const Ranks& ranks, const Stage& stage,
 // Those of every stage at once, as the ranks with most experts hold them.
 std::vector<Weight> WholeModelWeights(const Ranks& ranks);
 
-ExpertMultiples Mxfp4Multiples(const Ranks& ranks);
+// Of one layer's or one expert's, on the GPU.
+int64_t LoadedBytes(const Weight& weight, int64_t n, int64_t k);
 
 int64_t PaddedVocabSize(const EngineRules& engine, int64_t vocab_size);
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "absl/strings/string_view.h"
 
@@ -31,8 +32,14 @@ struct Checkpoint {
   bool reorders_groups = false;  // GPTQ's `desc_act`.
   bool is_sparse = false;        // Two of every four weights are stored.
   bool is_packed = false;        // compressed-tensors' `pack-quantized`.
+  bool is_mixed = false;         // ModelOpt's MIXED_PRECISION.
   bool prefers_fp8_cache = false;
+  bool is_in_own_file = false;          // ModelOpt's hf_quant_config.json.
+  bool own_file_has_fp8_cache = false;  // Though the config has the scheme.
   bool is_unnamed = false;  // By the config, so the engine must be told.
+  // Why no engine loads it, whatever the GPU. It reads on from the engine's
+  // name.
+  std::string flaw;
   Source source = Source::kSame;
   std::optional<QuantizationOverride> requested;  // Unless `source` is kSame.
 };

@@ -1,5 +1,8 @@
 #include "server/llm/quant/format.h"
 
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
 #include "server/base/arithmetic.h"
 #include "server/base/enum_values.h"
 
@@ -14,6 +17,9 @@ constexpr StoredTypeInfo kStoredTypes[] = {
     {StoredType::kMxfp4, "mxfp4", DataType::kF4, /*scale_bits=*/8, kMxBlock},
     {StoredType::kInt8, "int8", DataType::kI8},
     {StoredType::kInt4, "int4", DataType::kI4},
+    {StoredType::kMxfp6, "mxfp6", DataType::kF6, 8, kMxBlock},
+    {StoredType::kMxfp8, "mxfp8", DataType::kF8, 8, kMxBlock},
+    {StoredType::kNvfp4, "nvfp4", DataType::kF4, 8, /*mx_block=*/16},
 };
 static_assert(HasRowForEach(kStoredTypes, &StoredTypeInfo::type));
 
@@ -36,6 +42,20 @@ int64_t ScaleCount(const Format& format, int64_t n, int64_t k) {
 
 const StoredTypeInfo& InfoOf(StoredType type) {
   return kStoredTypes[static_cast<int>(type)];
+}
+
+std::optional<StoredType> FindStoredType(absl::string_view name) {
+  const auto* found =
+      std::ranges::find(kStoredTypes, name, &StoredTypeInfo::name);
+  if (found == std::end(kStoredTypes)) return std::nullopt;
+  return found->type;
+}
+
+std::string Describe(const Format& format) {
+  return absl::StrCat(
+      InfoOf(format.weight).name, " weights with ",
+      Bits(format.activation) == 16 ? "16-bit" : InfoOf(format.activation).name,
+      " activations");
 }
 
 bool IsPacked(const Format& format) {

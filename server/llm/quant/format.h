@@ -4,6 +4,8 @@
 #define TILEPLAN_SERVER_LLM_QUANT_FORMAT_H_
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "absl/strings/string_view.h"
 #include "server/base/data_type.h"
@@ -24,7 +26,10 @@ enum class StoredType : uint8_t {
   kFp8,
   kMxfp4,
   kInt8,
-  kInt4
+  kInt4,
+  kMxfp6,
+  kMxfp8,
+  kNvfp4,
 };
 
 struct StoredTypeInfo {
@@ -76,10 +81,34 @@ inline Format Mxfp4(StoredType activation) {
   return {StoredType::kMxfp4, activation, Scaling::kGroup, 0, kMxBlock};
 }
 
-// The kernel must widen the weight before it multiplies.
-inline bool IsWeightOnly(const Format& format) {
-  return format.weight != format.activation;
+// MXFP4, MXFP6, MXFP8 or NVFP4.
+inline Format Microscaled(StoredType weight, StoredType activation) {
+  return {weight, activation, Scaling::kGroup, 0, InfoOf(weight).mx_block};
 }
+
+inline bool IsMicroscaled(const Format& format) {
+  return InfoOf(format.weight).mx_block > 0;
+}
+
+// The kernel must widen the weight before it multiplies. Matrix units that take
+// microscaled weights take narrow inputs of any width with them.
+inline bool IsWeightOnly(const Format& format) {
+  return format.weight != format.activation &&
+         !(IsMicroscaled(format) && Bits(format.activation) < 16);
+}
+
+// How an engine multiplies by a weight on some GPU.
+enum class Execution : uint8_t {
+  kNative,      // The matrix units take the stored type.
+  kWeightOnly,  // One kernel widens the weights as it reads them.
+  kEmulated,    // Each step widens them to 16 bits, for a 16-bit GEMM.
+  kWidened,     // Loading does that, once.
+};
+
+// "nvfp4 weights with 16-bit activations".
+std::string Describe(const Format& format);
+
+std::optional<StoredType> FindStoredType(absl::string_view name);
 
 // Integers packed into 32-bit words, which the kernel widens as it loads them.
 bool IsPacked(const Format& format);

@@ -5,9 +5,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -20,35 +23,61 @@ class RE2;
 
 namespace tileplan::llm {
 
-// An entry is one of:
-// - a name, which stands for any module with that run of dotted parts in its
-//   path, so that `gate` is not `gate_proj`;
-// - a glob, for a whole path or for a parent's;
-// - `re:` and a regular expression, which must match from the path's start.
+// An entry is a name, a glob, or `re:` and a regular expression, which must
+// match from the path's start.
 //
-// Patterns run on RE2, which never backtracks, and are paid for at their worst.
+// Names and globs are found by their first characters, so a long list of them
+// costs little more than a short one. Expressions run on RE2, which never
+// backtracks, and are paid for at their worst.
 class ModuleList {
  public:
-  // The error's field is empty.
-  absl::Status Add(absl::string_view entry, WorkBudget& budget);
+  enum class Match : uint8_t {
+    // A name stands for any module with that run of dotted parts in its path,
+    // so that `gate` is not `gate_proj`. A glob may be for a parent.
+    kParts,
+    // Either is for the whole path. A name below a layer's `experts` stands for
+    // them all.
+    kWhole,
+  };
+
+  ModuleList() = default;
+  explicit ModuleList(Match match) : match_(match) {}
+
+  // `rank` is what First gives for it. The error's field is empty.
+  absl::Status Add(absl::string_view entry, WorkBudget& budget, int rank = 0);
+  void AddName(absl::string_view name, int rank = 0);
 
   bool empty() const { return names_.empty() && patterns_.empty(); }
+  bool is_whole() const { return match_ == Match::kWhole; }
 
-  // The most work that Contains can take for this path.
+  // The most work that First can take for this path.
   int64_t WorkOf(absl::string_view path) const;
 
-  bool Contains(absl::string_view path) const;
+  // The least rank of an entry that matches.
+  std::optional<int> First(absl::string_view path) const;
 
  private:
   struct Pattern {
-    std::string prefix;  // Of every match.
-    std::shared_ptr<const re2::RE2> expression;
+    int rank = 0;
+    // What follows each star of a glob that has nothing but stars.
+    std::vector<std::string> pieces;
+    std::shared_ptr<const re2::RE2> expression;  // Of any other.
   };
 
-  bool HasNameIn(absl::string_view path) const;
+  struct Bucket {
+    std::vector<Pattern> patterns;
+    int64_t size = 0;  // The steps that they take for each character.
+  };
 
-  std::set<std::string, std::less<>> names_;
-  std::vector<Pattern> patterns_;
+  // Of the patterns whose fixed start is the path's, with that start's length.
+  std::vector<std::pair<size_t, const Bucket*>> BucketsFor(
+      absl::string_view path) const;
+
+  Match match_ = Match::kParts;
+  std::map<std::string, int, std::less<>> names_;
+  std::map<std::string, Bucket, std::less<>> patterns_;  // By that start.
+  std::set<size_t> start_lengths_;
+  size_t expression_count_ = 0;
 };
 
 }  // namespace tileplan::llm

@@ -4,6 +4,7 @@
 #define TILEPLAN_SERVER_LLM_QUANT_QUANTIZATION_H_
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "server/base/work_budget.h"
@@ -14,20 +15,25 @@
 
 namespace tileplan::llm {
 
-struct Quantization {
-  struct Group {
-    ModuleList targets;
-    Format format;
-  };
+struct Scheme {
+  bool operator==(const Scheme&) const = default;
 
+  Format format;
+  std::string flaw;  // As in Checkpoint, if some weight has this scheme.
+};
+
+struct Quantization {
   // A weight is 16-bit if it is ignored. Otherwise it takes the first of
-  // `expert_format`, a group that names it and `format` that applies.
+  // `expert_format`, the scheme of its first target and `format` that applies.
   ModuleList ignored;
   std::optional<Format> expert_format;
-  std::vector<Group> groups;
+  ModuleList targets;  // Ranked by their place in `schemes`.
+  std::vector<Scheme> schemes;
   std::optional<Format> format;
+  bool covers_head = false;  // Else lm_head stays in 16 bits.
+
   Checkpoint checkpoint;
-  bool passes_over_files = false;  // That lie beside the config.
+  std::vector<std::string> assumptions;  // Made in reading it.
 };
 
 }  // namespace tileplan::llm

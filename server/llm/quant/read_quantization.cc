@@ -37,10 +37,12 @@ absl::StatusOr<Quantization> ReadDialect(absl::string_view method,
   }
   out.checkpoint.method = dialect->method;
   TILEPLAN_RETURN_IF_ERROR(dialect->read(section, dtype, out, budget));
-  for (const char* key : {"modules_to_not_convert", "ignore", "ignored_layers",
-                          "exclude_modules"}) {
-    TILEPLAN_RETURN_IF_ERROR(AddEntries(section, key, out.ignored, budget));
-  }
+  // Beside `moe_quant_algo`, a list is of what that was not applied to. And
+  // Quark has a list of its own.
+  if (!(dialect->read == ReadFp8 && out.expert_format &&
+        section.Has("moe_quant_algo")) &&
+      dialect->read != ReadQuark)
+    TILEPLAN_RETURN_IF_ERROR(ReadIgnored(section, out, budget));
   TILEPLAN_RETURN_IF_ERROR(section.status());
   return out;
 }
@@ -82,7 +84,8 @@ Quantization MakeQuantization(QuantizationOverride choice, StoredType dtype,
               .checkpoint = {"fp8"}};
     case QuantizationOverride::kMxfp4:
       if (!has_experts)
-        return {.format = Mxfp4(dtype), .checkpoint = {"compressed-tensors"}};
+        return {.format = Mxfp4(StoredType::kMxfp4),
+                .checkpoint = {"compressed-tensors"}};
       return {.expert_format = Mxfp4(dtype)};
     case QuantizationOverride::kInt4:
       return {.format = Format{StoredType::kInt4, dtype, Scaling::kGroup, 0,

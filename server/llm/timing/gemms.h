@@ -28,6 +28,10 @@ struct Gemm {
   int64_t layer_count = 0;
   const BackendInfo* backend = nullptr;
   Phase phase = Phase::kBoth;
+  // Under emulation: what runs the 16-bit GEMM, and the bytes that a step first
+  // reads and writes to widen the weights.
+  const BackendInfo* plain_backend = nullptr;
+  int64_t widening_bytes = 0;
 };
 
 std::vector<Gemm> GemmsOf(const Ranks& ranks,

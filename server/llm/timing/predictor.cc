@@ -3,17 +3,40 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/gemm/kernels/aiter/tiles.h"
+#include "server/gemm/kernels/target.h"
 
 namespace tileplan::llm {
 
-absl::string_view TimeBasis(const BackendInfo& backend) {
+namespace {
+
+absl::string_view BasisOf(const BackendInfo& backend) {
   if (backend.TakesConfig()) return "the picked config of this kernel";
   const std::optional<Kernel> kernel = backend.timed_as;
   if (!kernel) return "Origami's pick among 150 tiles, for hipBLASLt's";
   if (IsTriton(*kernel)) return "the best Triton config, as a stand-in";
   return "the best of 60 tiles like aiter's";
+}
+
+}  // namespace
+
+std::string TimeBasis(const Gemm& gemm, Arch arch) {
+  std::string basis(BasisOf(gemm.plain_backend != nullptr ? *gemm.plain_backend
+                                                          : *gemm.backend));
+  if (gemm.plain_backend != nullptr) {
+    basis = absl::StrCat(
+        "a 16-bit GEMM",
+        gemm.widening_bytes > 0
+            ? ", and a pass that widens the weights at full bandwidth"
+            : "",
+        "; the GEMM is ", basis);
+  }
+  if (kernels::IsUncalibrated(arch))
+    absl::StrAppend(&basis, "; not calibrated on ", InfoOf(arch).name);
+  return basis;
 }
 
 absl::StatusOr<std::optional<Pick>> Predictor::Choose(
@@ -54,7 +77,9 @@ absl::StatusOr<std::optional<Pick>> Predictor::Predict(const Gemm& gemm,
                                                        int64_t token_count) {
   Problem problem = gemm.problem;
   problem.shape.m = token_count;
-  const std::optional<Kernel> kernel = gemm.backend->timed_as;
+  const std::optional<Kernel> kernel =
+      (gemm.plain_backend != nullptr ? gemm.plain_backend : gemm.backend)
+          ->timed_as;
   double down_us = 0;
   if (kernel == Kernel::kAiterMoeUp) {
     Problem down = problem;
@@ -75,6 +100,8 @@ absl::StatusOr<std::optional<Pick>> Predictor::Predict(const Gemm& gemm,
   if (!pick) return pick;
   pick->token_count = token_count;
   pick->predicted_us += down_us;
+  if (const int64_t gb_per_s = device_.figures.memory_gb_per_s; gb_per_s > 0)
+    pick->predicted_us += Real(gemm.widening_bytes) / (1000 * Real(gb_per_s));
   if (!gemm.backend->TakesConfig()) pick = {token_count, pick->predicted_us};
   return pick;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -28,9 +29,9 @@ struct Pick {
   bool is_engine_default = false;
 };
 
-// What a backend's times are predicted from. Where tileplan does not know the
-// kernels that it has, others stand in.
-absl::string_view TimeBasis(const BackendInfo& backend);
+// What a GEMM's times are predicted from. Where tileplan does not know its
+// backend's kernels, others stand in.
+std::string TimeBasis(const Gemm& gemm, Arch arch);
 
 // Belongs to one request, and remembers its answers. Not thread-safe.
 class Predictor {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
 #include "server/llm/engine/catalog/catalog.h"
+#include "server/llm/model/description.h"
 #include "server/llm/model/read_model.h"
 #include "server/rpc/convert/device_convert.h"
 #include "server/rpc/convert/enums.h"
@@ -77,9 +78,11 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
           {.config_json = in.config_json(),
            .hf_quant_config_json = in.hf_quant_config_json(),
            .quantize_config_json = in.quantize_config_json(),
+           .description_json = in.description_json(),
            .quantization = EnumFromProto<kQuantizations>(in.quantization()),
            .mtp = in.mtp(),
-           .fuse_shared_expert = in.fuse_shared_expert()},
+           .fuse_shared_expert = in.fuse_shared_expert(),
+           .language_model_only = in.language_model_only()},
           call.budget));
   TILEPLAN_RETURN_IF_ERROR(CheckLimit("config_json.num_hidden_layers",
                                       out.model.layer_count,
@@ -87,11 +90,18 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
   llm::Deployment& deployment = out.deployment;
   TILEPLAN_ASSIGN_WITHIN("device", deployment.device,
                          ResolveDevice(call, in.device()));
-  TILEPLAN_ASSIGN_WITHIN("engine_version", deployment.engine,
-                         llm::FindRelease(EnumFromProto<kEngines>(in.engine()),
-                                          in.engine_version()));
-  deployment.engine_version = in.engine_version();
+  const llm::Engine engine = EnumFromProto<kEngines>(in.engine());
+  const bool follows_description = in.engine_version().empty() &&
+                                   out.model.description &&
+                                   engine == llm::Engine::kVllm;
+  deployment.engine_version = follows_description
+                                  ? out.model.description->engine_version
+                                  : in.engine_version();
+  TILEPLAN_ASSIGN_WITHIN(
+      follows_description ? "description_json.vllm_version" : "engine_version",
+      deployment.engine, llm::FindRelease(engine, deployment.engine_version));
   if (in.gpus_per_node() != 0) deployment.gpus_per_node = in.gpus_per_node();
+  deployment.revision = in.revision();
   deployment.layout = ParseLayout(in);
   deployment.aiter = in.aiter();
   if (in.has_aiter_moe()) deployment.aiter_moe = in.aiter_moe();

@@ -7,6 +7,7 @@ namespace tileplan {
 namespace {
 
 DeviceSpec FromProto(const v1::Device& device) {
+  const v1::MatrixRates& rates = device.flops_per_cycle();
   return {.name = device.name(),
           .arch = device.arch(),
           .base_profile = device.base_profile(),
@@ -17,13 +18,15 @@ DeviceSpec FromProto(const v1::Device& device) {
                       .core_mhz = device.core_mhz(),
                       .memory_mhz = device.memory_mhz(),
                       .memory_bytes = device.memory_bytes(),
-                      .memory_gb_per_s = device.memory_gb_per_s()}};
+                      .memory_gb_per_s = device.memory_gb_per_s()},
+          .rates = {rates.at_16_bits(), rates.at_8_bits(), rates.at_4_bits()}};
 }
 
 constexpr std::pair<DeviceSource, v1::DeviceSource> kSources[] = {
     {DeviceSource::kProfile, v1::DEVICE_SOURCE_PROFILE},
     {DeviceSource::kHip, v1::DEVICE_SOURCE_HIP},
     {DeviceSource::kKfd, v1::DEVICE_SOURCE_KFD},
+    {DeviceSource::kCuda, v1::DEVICE_SOURCE_CUDA},
     {DeviceSource::kCustom, v1::DEVICE_SOURCE_CUSTOM},
 };
 
@@ -33,8 +36,9 @@ absl::StatusOr<Device> FindDevice(const DeviceCatalog& catalog,
     const DeviceSpec spec = FromProto(reference.custom());
     const DeviceSource source =
         EnumFromProto<kSources>(reference.custom().source());
-    const bool from_driver =
-        source == DeviceSource::kHip || source == DeviceSource::kKfd;
+    const bool from_driver = source == DeviceSource::kHip ||
+                             source == DeviceSource::kKfd ||
+                             source == DeviceSource::kCuda;
     return Within("custom", from_driver ? MakeDetectedDevice(spec, source)
                                         : MakeCustomDevice(spec));
   }
@@ -66,6 +70,10 @@ void ToProto(const Device& device, v1::Device& out) {
   out.set_memory_mhz(static_cast<int32_t>(figures.memory_mhz));
   out.set_memory_bytes(figures.memory_bytes);
   out.set_memory_gb_per_s(static_cast<int32_t>(figures.memory_gb_per_s));
+  v1::MatrixRates& rates = *out.mutable_flops_per_cycle();
+  rates.set_at_16_bits(static_cast<int32_t>(device.rates.at_16_bits));
+  rates.set_at_8_bits(static_cast<int32_t>(device.rates.at_8_bits));
+  rates.set_at_4_bits(static_cast<int32_t>(device.rates.at_4_bits));
   out.set_base_profile(device.base_profile);
   out.set_source(EnumToProto<kSources>(device.source));
   for (const std::string& name : device.unconfirmed) out.add_unconfirmed(name);

@@ -17,6 +17,7 @@ constexpr std::pair<llm::Padding::Kind, v1::PaddingKind> kPaddingKinds[] = {
     {llm::Padding::Kind::kAiterExperts, v1::PADDING_KIND_AITER_EXPERTS},
     {llm::Padding::Kind::kFlashInferExperts,
      v1::PADDING_KIND_FLASHINFER_EXPERTS},
+    {llm::Padding::Kind::kOtherExperts, v1::PADDING_KIND_OTHER_EXPERTS},
     {llm::Padding::Kind::kRowStride, v1::PADDING_KIND_ROW_STRIDE},
 };
 
@@ -51,6 +52,18 @@ constexpr std::pair<llm::Backend, v1::GemmBackend> kBackends[] = {
     {llm::Backend::kFlashInferMxfp4Moe, v1::GEMM_BACKEND_FLASHINFER},
     {llm::Backend::kDeepGemm, v1::GEMM_BACKEND_DEEP_GEMM},
     {llm::Backend::kDeepGemmMoe, v1::GEMM_BACKEND_DEEP_GEMM},
+    {llm::Backend::kFlashInfer, v1::GEMM_BACKEND_FLASHINFER},
+    {llm::Backend::kFlashInferMxMoe, v1::GEMM_BACKEND_FLASHINFER},
+    {llm::Backend::kTritonMx, v1::GEMM_BACKEND_TRITON_MX},
+    {llm::Backend::kTritonMxMoe, v1::GEMM_BACKEND_TRITON_MX},
+    {llm::Backend::kEmulation, v1::GEMM_BACKEND_EMULATION},
+};
+
+constexpr std::pair<llm::Execution, v1::Execution> kExecutions[] = {
+    {llm::Execution::kNative, v1::EXECUTION_NATIVE},
+    {llm::Execution::kWeightOnly, v1::EXECUTION_WEIGHT_ONLY},
+    {llm::Execution::kEmulated, v1::EXECUTION_EMULATED},
+    {llm::Execution::kWidened, v1::EXECUTION_WIDENED},
 };
 
 constexpr std::pair<llm::Phase, v1::Phase> kPhases[] = {
@@ -93,6 +106,8 @@ void ToProto(const llm::Weight& weight, v1::Weight& out) {
   out.set_scale_block_n(Int32(format.block_n));
   out.set_scale_block_k(Int32(format.block_k));
   out.set_tied(weight.tied);
+  out.set_activation_dtype(std::string(InfoOf(weight.asked_activation).name));
+  out.set_execution(EnumToProto<kExecutions>(weight.execution));
 }
 
 // Sets what a model's GEMMs can have.
@@ -108,6 +123,7 @@ void ProblemToProto(const Problem& problem, v1::Problem& out) {
     out.set_instruction_dtype(
         std::string(DataTypeName(*format.instruction_type)));
   }
+  out.set_a_mx_block(Int32(format.a.mx_block));
   out.set_b_mx_block(Int32(format.b.mx_block));
   out.set_scale_block_n(Int32(format.scale_block_n));
   out.set_scale_block_k(Int32(format.scale_block_k));
@@ -127,7 +143,7 @@ void ToProto(const llm::PlannedGemm& planned, const llm::Deployment& deployment,
   out.set_backend(EnumToProto<kBackends>(gemm.backend->backend));
   out.set_takes_config(gemm.backend->TakesConfig());
   out.set_config_note(deployment.engine->ConfigNote(*gemm.backend));
-  out.set_time_basis(std::string(TimeBasis(*gemm.backend)));
+  out.set_time_basis(TimeBasis(gemm, deployment.device.arch));
   for (const llm::Pick& pick : planned.picks) {
     v1::GemmPick& added = *out.add_picks();
     added.set_token_count(pick.token_count);
@@ -153,8 +169,8 @@ void ToProto(const llm::Model& model, v1::ModelSummary& out) {
   out.set_layer_count(Int32(model.layer_count));
   out.set_hidden_size(model.hidden_size);
   out.set_parameter_count(model.parameter_count);
-  if (model.tower)
-    out.set_encoder_parameter_count(model.tower->ParameterCount());
+  out.set_encoder_parameter_count(model.encoder_parameter_count);
+  out.set_described(model.description != nullptr);
   out.set_expert_count(Int32(model.routing.expert_count));
   out.set_experts_per_token(Int32(model.routing.experts_per_token));
   out.set_dtype(std::string(InfoOf(model.dtype).name));

@@ -31,10 +31,10 @@ int64_t MaxPlanBytes(const DeployedModel& deployed, int64_t token_count_count) {
   constexpr int64_t kWeightBytes = 1024;
   constexpr int64_t kPickBytes = 96;
   int64_t gemm_count = 0;
-  for (const llm::Matrix& matrix : deployed.model.matrices) {
+  const llm::Ranks ranks(deployed.model, deployed.deployment);
+  for (const llm::Matrix& matrix : ranks.model.matrices) {
     gemm_count += matrix.absorbed_key_rows > 0 ? 3 : 1;
   }
-  const llm::Ranks ranks(deployed.model, deployed.deployment);
   return kNotesBytes + ranks.layout.GpuCount() * kRankBytes +
          ranks.NodeCount() * kNodeLaunchBytes +
          gemm_count * (kWeightBytes + token_count_count * kPickBytes);

@@ -5,7 +5,7 @@ before its first forward pass. tests/data/starts/README.md has the fields of an 
 method. Importing this package imports neither PyTorch nor an engine.
 """
 
-from fake_gpu import DEVICES
+from tileplan.describe.faked.boards import DEVICES
 
 from .batch import ask
 from .case import Case

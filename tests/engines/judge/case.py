@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from fake_gpu import DEVICES
+from tileplan.describe.faked.boards import DEVICES
 
 ENGINES = ("vllm", "sglang")
 GPUS_PER_NODE = 8

@@ -5,7 +5,7 @@ from collections import Counter
 
 import torch
 
-from .tensors import is_on_gpu
+from tileplan.describe.faked.tensors import is_on_gpu
 
 _NOTABLE_BYTES = 200 << 20
 

@@ -7,8 +7,8 @@ import importlib.util
 import os
 import sys
 
-from . import libraries, stand_ins
-from .stand_ins import define, define_where_present, nothing, returning
+from tileplan.describe.faked import libraries, stand_ins
+from tileplan.describe.faked.stand_ins import define, define_where_present, nothing, returning
 
 _ABSENT = (
     *("IPython", "anthropic", "blake3", "dill", "fast_hadamard_transform", "gguf", "interegular"),
@@ -22,6 +22,12 @@ def install(board, _architectures):
         _borrow_triton_kernels()
         # Its launcher sets this on these GPUs, before a scheduler's process imports the model.
         os.environ["SGLANG_OPT_FP8_WO_A_GEMM"] = "0"
+    elif board.arch == "gfx942":
+        stand_ins.for_packages("triton_kernels")
+        # These hold the experts' weights, once the layer has let go of them.
+        held = dict.fromkeys(("convert_layout", "wrap_torch_tensor"), lambda it, *_, **__: it)
+        define("triton_kernels.tensor", **held)
+        define("triton_kernels.matmul", PrecisionConfig=dict)
     sys.modules["vllm"] = None  # SGLang would borrow kernels that its images do not have.
     stand_ins.for_packages(*_ABSENT)
     stand_ins.for_operators("sgl_kernel")
@@ -43,6 +49,19 @@ def install(board, _architectures):
     _cut_off_peers()
     _skip_values()
     importlib.import_module("sglang.srt.models.registry")  # Which imports every model.
+    _skip_engram_tokenizer()
+
+
+def _skip_engram_tokenizer():
+    if engram := sys.modules.get("sglang.srt.layers.engram"):
+        construct = engram.EngramHasher.__init__
+
+        def construct_without_it(hasher, layout, tokenizer, pad_id, table_size):
+            engram.build_compressed_token_map = returning(([0] * (pad_id + 1), table_size))
+            construct(hasher, layout, tokenizer, pad_id, table_size)
+
+        engram.EngramHasher.__init__ = construct_without_it
+        engram.get_tokenizer = nothing
 
 
 def _borrow_triton_kernels():

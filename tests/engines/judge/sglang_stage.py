@@ -10,7 +10,9 @@ from sglang.srt import runtime_context
 from sglang.srt.managers import scheduler
 from sglang.srt.server_args import ServerArgs
 
-from . import kernels, memory, stand_ins, verdict
+from tileplan.describe.faked import stand_ins
+
+from . import kernels, memory, verdict
 
 # 1.0 derives its settings on request, and publishes them. 0.5 writes them over the arguments.
 RESOLVES_LATE = hasattr(ServerArgs, "resolve_once")

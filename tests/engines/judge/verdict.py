@@ -55,7 +55,7 @@ def _innermost(error):
 
 def _is_deliberate(error):
     """Whether a `raise` or an `assert` of the engine's made it, and all that led to it."""
-    if "judge.stand_ins" in str(error) or not error.__traceback__:
+    if "faked.stand_ins" in str(error) or not error.__traceback__:
         return False
     if _UNKNOWN_TYPE in str(error):  # The engines leave this check to transformers.
         return True
@@ -81,7 +81,7 @@ def of(error):
         error = first.get("ctx", {}).get("error")
         if not isinstance(error, BaseException):  # A field's declared type or range.
             text = f"{'.'.join(map(str, first['loc']))}: {first['msg']}, not {first['input']!r}"
-            return (gap if "judge.stand_ins" in text else refusal)(text).verdict
+            return (gap if "faked.stand_ins" in text else refusal)(text).verdict
     frame = traceback.extract_tb(error.__traceback__)[-1]
     in_engine = _IN_ENGINE.match(frame.filename)
     file = in_engine[1] if in_engine else Path(frame.filename).name

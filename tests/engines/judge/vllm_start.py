@@ -13,7 +13,9 @@ from vllm.utils.argparse_utils import FlexibleArgumentParser
 from vllm.v1.engine.core import EngineCore
 from vllm.v1.executor import Executor
 
-from . import cluster, stand_ins, verdict, vllm_worker
+from tileplan.describe.faked import stand_ins
+
+from . import cluster, verdict, vllm_worker
 from .child import Child
 
 try:

@@ -11,7 +11,9 @@ from vllm.v1.worker import gpu_worker
 from vllm.v1.worker.gpu import model_runner
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerWrapperBase
 
-from . import kernels, memory, stand_ins, verdict
+from tileplan.describe.faked import stand_ins
+
+from . import kernels, memory, verdict
 
 
 class Worker(gpu_worker.Worker):

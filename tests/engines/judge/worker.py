@@ -13,7 +13,7 @@ import time
 import warnings
 from pathlib import Path
 
-from fake_gpu import DEVICES
+from tileplan.describe.faked.boards import DEVICES
 
 from . import verdict
 from .case import Case
@@ -41,12 +41,16 @@ def _runnable(case, folder):
 
 
 def _answer(start, case):
-    from . import tensors
+    from tileplan.describe.faked import tensors
+
+    from . import own_code
 
     def run(pipe):
         signal.alarm(_PATIENCE_S)
         figures = {"step": "arguments"}
         try:
+            if "--trust-remote-code" in case.nodes[0]:
+                own_code.register()
             with tensors.OnFakeGpu():
                 start(_runnable(case, folder), figures)
             del figures["step"]

@@ -31,8 +31,8 @@ double LdsBytes(const Target& target, const GemmFormat& format,
   if (target.copies_async && (with_margin || !target.is_nvidia)) {
     return stages * footprint.BufferBytes() * kAsyncPadding;
   }
-  // On sm90 only the warp-group instruction takes the extra buffer. To reach
-  // it, the engines swap the operands of a short tile of FP8 experts.
+  // On sm90 and sm100 only the fast instruction takes the extra buffer. To
+  // reach it, the engines swap the operands of a short tile of FP8 experts.
   const bool may_swap = target.kernel == Kernel::kTritonMoe &&
                         Bits(format.a.type) == 8 &&
                         format.a.type != DataType::kI8;
@@ -98,8 +98,9 @@ std::optional<Refusal> CheckCompiles(const Target& target,
   const auto is_e4m3 = [](const Operand& operand) {
     return WithFp8Flavour(operand.type, false) == DataType::kF8;
   };
-  if (target.arch == Arch::kSm80 && (is_e4m3(format.a) || is_e4m3(format.b))) {
-    return Refusal{"UNSUPPORTED_TYPE", "Triton has no e4m3 FP8 on sm80"};
+  if (!InfoOf(target.arch).has_fp8 &&
+      (is_e4m3(format.a) || is_e4m3(format.b))) {
+    return Refusal{"UNSUPPORTED_TYPE", "Triton has no e4m3 FP8 before sm89"};
   }
   return std::nullopt;
 }

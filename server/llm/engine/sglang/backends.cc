@@ -1,6 +1,8 @@
 // Which kernel SGLang gives a GEMM, from its layers/quantization/ and
 // arg_groups/model_overrides/, and what that kernel does to the weights.
 
+#include <algorithm>
+
 #include "server/llm/engine/common_rules.h"
 #include "server/llm/engine/sglang/sglang.h"
 
@@ -18,6 +20,9 @@ Backend SglangRocmExperts(const Ranks& ranks, const GemmKind& gemm) {
   // Its override for gpt-oss leaves only MXFP4 to aiter.
   if (ranks.model.type == "gpt_oss" && gemm.format.weight != StoredType::kMxfp4)
     return Backend::kTritonMoe;
+  if (ranks.model.checkpoint.method == "quark" &&
+      gemm.format.scaling == Scaling::kTensor)
+    return Backend::kTritonMoe;
   return RocmExpertBackend(ranks, gemm);
 }
 
@@ -30,8 +35,11 @@ bool PrefersFlashInfer(const Ranks& ranks) {
 
 Backend SglangCudaExperts(const Ranks& ranks, const GemmKind& gemm) {
   const Model& model = ranks.model;
+  if (IsMicroscaled(gemm.format) && !IsWeightOnly(gemm.format))
+    return Backend::kFlashInferMxMoe;
   if (gemm.format.weight == StoredType::kMxfp4) {
-    if (model.type == "deepseek_v4") return Backend::kFlashInferMxfp4Moe;
+    if (HasMixer(model, Mixer::Kind::kCompressed))
+      return Backend::kFlashInferMxfp4Moe;
     if (!ranks.engine.sglang.has_marlin_mxfp4) return Backend::kTritonMxfp4Moe;
   }
   if (IsWeightOnly(gemm.format)) return Backend::kWeightOnlyMoe;
@@ -47,8 +55,24 @@ int64_t SglangWidthMultiple(const Ranks& ranks, Backend /*backend*/,
   return ranks.model.checkpoint.method == "mxfp4" ? 64 : 1;
 }
 
-ExpertMultiples SglangMxfp4Multiples(const Ranks& ranks) {
-  if (ranks.model.activation == Activation::kSilu) return {128, 128};
+// It emulates nothing: where it has no kernel, it refuses.
+Execution SglangMxExecution(const Ranks& ranks, const Format& format,
+                            bool /*is_routed*/) {
+  const bool has_instructions =
+      ranks.arch == Arch::kGfx950 || GenerationOf(ranks) >= 10;
+  return has_instructions && !IsWeightOnly(format) ? Execution::kNative
+                                                   : Execution::kWeightOnly;
+}
+
+ExpertMultiples SglangMxMultiples(const Ranks& ranks, const Format& format) {
+  if (format.weight != StoredType::kMxfp4) return {1, 1, format.block_k};
+  if (ranks.model.checkpoint.method == "quark")
+    return {1, ranks.aiter_moe ? 256 : 1, kMxBlock};
+  if (HasMixer(ranks.model, Mixer::Kind::kCompressed) &&
+      ranks.arch == Arch::kSm90)
+    return {128, 128, 128};
+  if (ranks.model.checkpoint.method != "mxfp4" && ranks.model.type != "gpt_oss")
+    return {128, 128};
   if (!IsNvidia(ranks)) return {256, 256};
   return ranks.engine.sglang.has_marlin_mxfp4
              ? ExpertMultiples{256, 128,
@@ -62,7 +86,8 @@ bool WidensMxfp4(const Ranks& ranks) {
   if (method == "compressed-tensors") return IsNvidia(ranks);
   if (method != "mxfp4") return false;
   if (!IsNvidia(ranks)) return !ranks.aiter_moe;
-  return ranks.arch != Arch::kSm90 ||
+  if (ranks.model.type != "gpt_oss") return false;  // The launch names Marlin.
+  return GenerationOf(ranks) < 9 ||
          (!ranks.engine.sglang.has_marlin_mxfp4 && ranks.expert_part_count > 1);
 }
 
@@ -72,8 +97,13 @@ Format SglangLoadedFormat(const Ranks& ranks, const Matrix& matrix) {
       WidensMxfp4(ranks)) {
     return Unquantized(model.dtype);
   }
-  if (matrix.name.ends_with("wo_a") && !ranks.engine.sglang.suits_deepseek_v4)
+  if (matrix.name.ends_with("wo_a") &&
+      (!ranks.engine.sglang.suits_deepseek_v4 ||
+       (SharesSummaries(model) && ranks.arch != Arch::kGfx950)))
     return Unquantized(model.dtype);
+  // Without MX instructions it quantises them again, by blocks.
+  if (matrix.format.weight == StoredType::kMxfp8 && ranks.arch == Arch::kGfx942)
+    return BlockFp8(128, 128);
   // SGLANG_ROCM_GDN_ONLINE_MXFP4, in models/qwen3_5.py.
   if (ranks.aiter && ranks.arch == Arch::kGfx950 &&
       model.type.starts_with("qwen3_5") &&
@@ -94,11 +124,13 @@ bool MustAvoidFlashInfer(const Ranks& ranks) {
 
 bool AttendsWithAiter(const Ranks& ranks) {
   const Model& model = ranks.model;
-  if (IsNvidia(ranks) || HasIndexer(model) || model.type == "gemma4_text")
+  if (IsNvidia(ranks) || HasIndexer(model) || model.type == "gemma4_text" ||
+      model.type == "minimax_m3_vl")
     return false;
   if (!HasLatents(model)) return true;
-  const int64_t head_count =
-      model.mixers[0].heads.On(ranks.layout.tensor_parallel);
+  const auto latent = std::ranges::find_if(
+      model.mixers, [](const Mixer& mixer) { return mixer.latent_size > 0; });
+  const int64_t head_count = latent->heads.On(ranks.layout.tensor_parallel);
   return head_count == 16 || head_count == 128;
 }
 
@@ -106,7 +138,8 @@ void AddSglangBackendRules(EngineRules& rules) {
   rules.rocm.dense_backend = SglangRocmDense;
   rules.rocm.expert_backend = SglangRocmExperts;
   rules.cuda.expert_backend = SglangCudaExperts;
-  rules.weights.mxfp4_multiples = SglangMxfp4Multiples;
+  rules.weights.mx_multiples = SglangMxMultiples;
+  rules.weights.mx_execution = SglangMxExecution;
   rules.weights.plain_width_multiple = SglangWidthMultiple;
   rules.weights.loaded_format = SglangLoadedFormat;
 }

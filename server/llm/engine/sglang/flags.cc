@@ -88,6 +88,11 @@ Flags SglangSharedFlags(const Ranks& ranks, const Settings& settings,
   if (model.type == "deepseek_v4" && Stores(model, StoredType::kMxfp4) &&
       IsNvidia(ranks) && !ranks.engine.sglang.suits_deepseek_v4)
     flags.Add("--moe-runner-backend", "flashinfer_mxfp4");
+  // It would widen the first's experts, and refuse the second's.
+  if (IsNvidia(ranks) && GenerationOf(ranks) < 10 &&
+      ((model.type == "kimi_linear" && method == "mxfp4") ||
+       (method == "fp8" && Stores(model, StoredType::kNvfp4))))
+    flags.Add("--moe-runner-backend", "marlin");
   if (settings.utilization_is_exact) {
     environment.emplace_back("SGLANG_AITER_HONOR_EXPLICIT_MEM_FRACTION=1");
   }

@@ -111,7 +111,9 @@ double OutsideMib(const Ranks& ranks, const StepLimits& limits) {
 // From adjust_mem_fraction_for_vlm, which compares the tower with a ViT-L. It
 // does not find the depth of Qwen's.
 double TowerFactor(const Model& model) {
-  if (!model.tower || !TakesImages(model)) return 1;
+  // It finds no tower in the first's config, and no sizes in the second's.
+  if (!model.tower || !TakesImages(model) || SharesSummaries(model)) return 1;
+  if (model.type == "minimax_m3_vl") return 0.95;
   const double depth =
       model.type.starts_with("qwen") ? 1 : Real(model.tower->layer_count) / 24;
   const double size =
@@ -170,9 +172,15 @@ double RotaryBytes(const Ranks& ranks, const Stage& stage) {
 double SglangRepackedBytes(const Ranks& ranks, const Matrix& matrix) {
   const int64_t n = matrix.n.On(ranks.WaysOf(matrix.role));
   const int64_t k = matrix.k.On(ranks.WaysOf(matrix.role));
+  // Their blocks are too small for its kernels, so it keeps a 16-bit copy too.
+  if (matrix.format.weight == StoredType::kMxfp8 &&
+      SharesSummaries(ranks.model) && ranks.arch == Arch::kGfx942 &&
+      matrix.name != "wo_a")
+    return 2 * Real(n * k);
   if (matrix.absorbed_key_rows == 0) {
-    if (!IsRouted(matrix.role))
-      return MarlinScaleBytes(ranks, matrix.format, n, k);
+    if (!IsRouted(matrix.role)) return MarlinScaleBytes(ranks, matrix, n, k);
+    if (ranks.model.type == "kimi_linear" && IsNvidia(ranks))
+      return 2 * Real(n);  // Marlin's biases.
     const bool is_triton =
         ranks.arch == Arch::kSm90 && matrix.bias &&
         !ranks.engine.sglang.has_marlin_mxfp4 &&
@@ -234,15 +242,19 @@ CacheFormat SglangCacheFormat(const Ranks& ranks) {
               ranks.model.checkpoint.prefers_fp8_cache ||
               HasFp8CacheUnasked(ranks)),
           .scaled_latents = IsNvidia(ranks),
+          .fp4_index = SharesSummaries(ranks.model),
+          .fp8_plain_index = ranks.arch == Arch::kGfx950,
           .least_state_element_bytes = 4};
 }
 
 }  // namespace
 
-// From _dsa_kv_cache_dtype_default.
+// It reads ModelOpt's own file too. The rest is from
+// _dsa_kv_cache_dtype_default.
 bool HasFp8CacheUnasked(const Ranks& ranks) {
-  return ranks.aiter && ranks.arch == Arch::kGfx950 &&
-         HasMixer(ranks.model, Mixer::Kind::kSparse);
+  return ranks.model.checkpoint.own_file_has_fp8_cache ||
+         (ranks.aiter && ranks.arch == Arch::kGfx950 &&
+          HasMixer(ranks.model, Mixer::Kind::kSparse));
 }
 
 void AddSglangMemoryRules(EngineRules& rules) {

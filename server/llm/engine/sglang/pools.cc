@@ -12,8 +12,9 @@ namespace tileplan::llm {
 namespace {
 
 constexpr double kStatesPerTokenByte = 0.9;  // --mamba-full-memory-ratio.
-constexpr double kWindowTokenRatio = 0.8;    // --swa-full-tokens-ratio.
-constexpr int64_t kSlotsPerSequence = 5;     // Prefix caching takes four.
+constexpr double kPooledStatesPerTokenByte = 0.25;  // GLM-5.3-Flash's.
+constexpr double kWindowTokenRatio = 0.8;           // --swa-full-tokens-ratio.
+constexpr int64_t kSlotsPerSequence = 5;  // Prefix caching takes four.
 constexpr int64_t kSpeculativeSequences = 48;
 constexpr int64_t kAiterPartitionTokens = 256;
 // Their classes do not say which layers a stage has, so each makes room for
@@ -26,6 +27,10 @@ constexpr int64_t kCompressedPageTokens = 256;
 constexpr int64_t kCompressedSequences = 256;
 constexpr int64_t kFineRingTokens = 8;
 
+// DeepSeek-V4.1's window pool has these for each sequence, and room for two
+// steps.
+constexpr int64_t kCappedRecentTokens = 2304;
+
 // What one stage's pools take.
 struct PoolCosts {
   double token_bytes = 0;   // With the windows' share.
@@ -36,7 +41,9 @@ struct PoolCosts {
 bool HasWindowPool(const Ranks& ranks) {
   const Model& model = ranks.model;
   // Gemma 3 has one pool under FlashAttention 3, and on ROCm.
-  if (model.type == "gemma3_text" && ranks.arch != Arch::kSm80) return false;
+  if (model.type == "gemma3_text" &&
+      (ranks.arch == Arch::kSm90 || !IsNvidia(ranks)))
+    return false;
   return HasMixer(model, Mixer::Kind::kFull) &&
          (HasMixer(model, Mixer::Kind::kWindowed) ||
           HasMixer(model, Mixer::Kind::kChunked));
@@ -79,7 +86,12 @@ PoolCosts CostsOf(const Ranks& ranks, const Stage& stage,
         CacheOf(mixer, ranks.WaysOf(Role::kAttention), format);
     PoolCosts costs = {Real(cache.token_bytes + cache.index_bytes),
                        cache.state_bytes};
-    if (mixer.kind == Mixer::Kind::kCompressed) {
+    if (SharesSummaries(ranks.model)) {
+      costs = {mixer.tokens_per_summary > 0
+                   ? costs.token_bytes / Real(mixer.tokens_per_summary)
+                   : 0,
+               0, kCappedRecentTokens * cache.token_bytes};
+    } else if (mixer.kind == Mixer::Kind::kCompressed) {
       costs =
           CompressedCosts(mixer, cache, !ranks.engine.sglang.suits_deepseek_v4);
     } else if (mixer.kind == Mixer::Kind::kSparse && !mixer.indexer &&
@@ -93,6 +105,13 @@ PoolCosts CostsOf(const Ranks& ranks, const Stage& stage,
     total.token_bytes += Real(layer_count) * costs.token_bytes;
     total.state_bytes += layer_count * costs.state_bytes;
     total.sequence_bytes += layer_count * costs.sequence_bytes;
+  }
+  // Its pool has room for the layers without attention too.
+  if (ranks.model.type == "nemotron-nas" && !ranks.model.mixers.empty()) {
+    total.token_bytes =
+        Real(stage.layer_count * CacheOf(ranks.model.mixers.back(),
+                                         ranks.WaysOf(Role::kAttention), format)
+                                     .token_bytes);
   }
   return total;
 }
@@ -115,9 +134,11 @@ class PoolPlanner : public CachePlanner {
     // Every stage takes what the tightest has, and the largest state.
     int64_t bytes = std::max<int64_t>(std::ranges::min(stage_bytes), 0);
     if (state_bytes_ > 0) {
-      const int64_t slot_count = WholeBytes(Real(bytes) * kStatesPerTokenByte /
-                                            (1 + kStatesPerTokenByte)) /
-                                 state_bytes_;
+      const double ratio = ranks_.model.type == "glm5_next_text"
+                               ? kPooledStatesPerTokenByte
+                               : kStatesPerTokenByte;
+      const int64_t slot_count =
+          WholeBytes(Real(bytes) * ratio / (1 + ratio)) / state_bytes_;
       bytes -= slot_count * state_bytes_;
       capacity.state_slot_count =
           std::max<int64_t>(slot_count - 1, 0);  // One pads.
@@ -128,7 +149,8 @@ class PoolPlanner : public CachePlanner {
       if (costs.token_bytes == 0) continue;
       const double ring_bytes =
           Real(costs.sequence_bytes) *
-          Real(settings.sequence_count.value_or(kCompressedSequences) + 2);
+          (Real(settings.sequence_count.value_or(kCompressedSequences)) +
+           SpareSequences(settings));
       tokens = WholeBytes(std::max(Real(bytes) - ring_bytes, 0.0) /
                           costs.token_bytes);
       capacity.token_count =
@@ -152,6 +174,14 @@ class PoolPlanner : public CachePlanner {
   }
 
  private:
+  double SpareSequences(const Settings& settings) const {
+    if (!SharesSummaries(ranks_.model)) return 2;
+    return 2 *
+           Real(ranks_.engine.memory.step_limits(ranks_, settings)
+                    .batched_tokens) /
+           kCappedRecentTokens;
+  }
+
   // From resolve_max_num_reqs.
   int64_t UsualSequences(double concurrency) const {
     if (ranks_.model.mtp_layer_count > 0)

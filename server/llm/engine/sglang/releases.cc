@@ -21,11 +21,16 @@ constexpr absl::string_view kWholeEmbeddingInGroups[] = {
     "deepseek_v4", "qwen3_5_moe_text", "qwen3_5_text"};
 constexpr absl::string_view kSglangAlwaysCutTower[] = {"gemma3_text",
                                                        "gemma4_text"};
-constexpr absl::string_view kWholeTower[] = {"kimi_k2"};
+constexpr absl::string_view kWholeTower[] = {"deepseek_v41_text", "kimi_k2",
+                                             "kimi_linear"};
 constexpr absl::string_view kNoTower[] = {"llama4_text"};
 constexpr absl::string_view kTowerEverywhere[] = {
-    "kimi_k2",      "mistral",           "qwen3_5_moe_text",
+    "kimi_k2",      "kimi_linear",       "mistral",      "qwen3_5_moe_text",
     "qwen3_5_text", "qwen3_vl_moe_text", "qwen3_vl_text"};
+
+constexpr absl::string_view kUnknownTo0p5[] = {
+    "deepseek_v41_text", "glm5_next_text", "kimi_linear", "minimax_m3_vl",
+    "muse_glimmer_text"};
 
 // From handle_gpu_memory_settings.
 constexpr SglangTraits::MemoryClass kFiveMemoryClasses[] = {
@@ -51,6 +56,9 @@ EngineRules Sglang0p5p14() {
   AddSglangLaunchRules(rules);
   AddSglangMemoryRules(rules);
   AddSglangSupportRules(rules);
+  rules.layout.reads_descriptions = {
+      "is of what vLLM builds, so the engine must be vLLM"};
+  rules.layout.leaves_towers_out = {"is only for vLLM"};
   rules.layout.never_split_attention = {kNeverSplitAttention};
   rules.layout.always_cut_tower = {kSglangAlwaysCutTower};
   rules.layout.wide_experts = {kWideExperts};
@@ -60,7 +68,9 @@ EngineRules Sglang0p5p14() {
                     .whole_embedding_in_groups = {kWholeEmbeddingInGroups},
                     .whole_tower = {kWholeTower},
                     .no_tower = {kNoTower},
-                    .tower_on_every_stage = {kTowerEverywhere}};
+                    .tower_on_every_stage = {kTowerEverywhere},
+                    .holds_tables = true};
+  rules.support.unknown_types = {kUnknownTo0p5};
   rules.folder = {.variable = "SGLANG_MOE_CONFIG_DIR",
                   .has_subfolders = true,
                   .hides_own_files = true,
@@ -75,6 +85,7 @@ EngineRules Sglang0p5p14() {
 EngineRules Sglang1p0() {
   EngineRules rules = Sglang0p5p14();
   rules.release = "1.0.1";
+  rules.support.unknown_types = {};
   rules.weights.shrinks_blocks = true;
   rules.sglang = {.memory_classes = kFourMemoryClasses,
                   .sizes_attention_dp = true,

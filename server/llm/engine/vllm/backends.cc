@@ -27,30 +27,51 @@ Backend VllmRocmExperts(const Ranks& ranks, const GemmKind& gemm) {
   const Backend backend = RocmExpertBackend(ranks, gemm);
   if (backend != Backend::kAiterMoe) return backend;
   // It gives aiter none without a gate, nor Gemma's kind of GELU.
-  if (!ranks.model.routing.gated || ranks.model.activation == Activation::kGelu)
+  if (!IsMicroscaled(gemm.format) &&
+      (!ranks.model.routing.gated ||
+       ranks.model.activation == Activation::kGelu))
     return Backend::kTritonMoe;
-  const bool is_unfused = gemm.format.weight == StoredType::kMxfp4 &&
+  if (gemm.format.weight == StoredType::kMxfp8 && ranks.arch == Arch::kGfx950)
+    return Backend::kTritonMxMoe;
+  const bool is_unfused = ranks.model.checkpoint.method != "quark" &&
+                          gemm.format.weight == StoredType::kMxfp4 &&
                           ranks.arch == Arch::kGfx942 &&
                           ranks.model.activation == Activation::kSilu;
   return is_unfused ? Backend::kTritonMxfp4Moe : backend;
 }
 
+// On Blackwell, FlashInfer comes first for nearly everything.
+Backend VllmBlackwellExperts(const Ranks& ranks, const GemmKind& gemm) {
+  const Format& format = gemm.format;
+  if (format.scaling == Scaling::kChannel || gemm.has_shrunk_blocks)
+    return Backend::kTritonMoe;
+  if (format.scaling == Scaling::kBlock && ranks.arch == Arch::kSm120)
+    return Backend::kDeepGemmMoe;
+  const bool is_passed_over =
+      format.scaling == Scaling::kNone
+          ? ranks.model.activation == Activation::kClampedSwiglu ||
+                (ranks.arch == Arch::kSm120 && ranks.layout.data_parallel > 1)
+          : format.scaling == Scaling::kTensor &&
+                ranks.model.checkpoint.input_scales !=
+                    Checkpoint::InputScales::kStatic;
+  return is_passed_over ? Backend::kTritonMoe : Backend::kFlashInferMoe;
+}
+
 Backend VllmCudaExperts(const Ranks& ranks, const GemmKind& gemm) {
   const Format& format = gemm.format;
-  const bool is_hopper = ranks.arch == Arch::kSm90;
-  if (format.weight == StoredType::kMxfp4 && is_hopper &&
-      ranks.model.activation == Activation::kClampedSwiglu) {
-    return Backend::kTritonMxfp4Moe;
-  }
+  if (RunsOnOpenAiKernel(ranks, format)) return Backend::kTritonMxfp4Moe;
   if (IsWeightOnly(format)) return Backend::kWeightOnlyMoe;
-  if (!is_hopper || ranks.deployment.force_triton ||
+  if (IsMicroscaled(format)) return Backend::kFlashInferMxMoe;
+  if (GenerationOf(ranks) < 9 || ranks.deployment.force_triton ||
       format.weight == StoredType::kInt8) {
     return Backend::kTritonMoe;
   }
+  if (GenerationOf(ranks) > 9) return VllmBlackwellExperts(ranks, gemm);
   bool takes_flashinfer = ranks.engine.vllm.prefers_flashinfer;
   switch (format.scaling) {
     case Scaling::kChannel:
-      return Backend::kCutlassMoe;
+      return ranks.model.checkpoint.method == "quark" ? Backend::kTritonMoe
+                                                      : Backend::kCutlassMoe;
     case Scaling::kBlock:
       takes_flashinfer = ranks.expert_part_count > 1 && !gemm.has_shrunk_blocks;
       break;
@@ -64,24 +85,12 @@ Backend VllmCudaExperts(const Ranks& ranks, const GemmKind& gemm) {
   return takes_flashinfer ? Backend::kFlashInferMoe : Backend::kTritonMoe;
 }
 
-// From mxfp4_round_up_hidden_size_and_intermediate_size.
-ExpertMultiples VllmMxfp4Multiples(const Ranks& ranks) {
-  if (IsNvidia(ranks)) {
-    const bool is_triton = VllmCudaExperts(ranks, {Mxfp4(ranks.model.dtype)}) ==
-                           Backend::kTritonMxfp4Moe;
-    return is_triton ? ExpertMultiples{1, 64} : ExpertMultiples{256, 128};
-  }
-  const bool is_fine = ranks.engine.vllm.pads_silu_to_128 &&
-                       ranks.model.activation == Activation::kSilu &&
-                       (ranks.arch != Arch::kGfx950 || ranks.aiter_moe);
-  return is_fine ? ExpertMultiples{128, 128} : ExpertMultiples{256, 256};
-}
-
 // From unquantized_round_up_hidden_size_and_intermediate_size.
-int64_t VllmWidthMultiple(const Ranks& /*ranks*/, Backend backend,
-                          int64_t width) {
+int64_t VllmWidthMultiple(const Ranks& ranks, Backend backend, int64_t width) {
   if (backend == Backend::kAiterMoe) return width <= 192 ? 64 : 128;
-  return backend == Backend::kFlashInferMoe ? 32 : 1;
+  if (backend != Backend::kFlashInferMoe || ranks.arch == Arch::kSm120)
+    return 1;
+  return ranks.arch == Arch::kSm90 ? 32 : 128;
 }
 
 // It runs packed int4 as weight-only, whatever is asked of int8 activations.
@@ -99,7 +108,7 @@ void AddVllmBackendRules(EngineRules& rules) {
   rules.rocm.dense_backend = VllmRocmDense;
   rules.rocm.expert_backend = VllmRocmExperts;
   rules.cuda.expert_backend = VllmCudaExperts;
-  rules.weights.mxfp4_multiples = VllmMxfp4Multiples;
+  rules.weights.pads_narrow_experts = true;
   rules.weights.plain_width_multiple = VllmWidthMultiple;
   rules.weights.loaded_format = VllmLoadedFormat;
 }

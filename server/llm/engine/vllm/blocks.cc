@@ -86,6 +86,9 @@ class BlockPlanner : public CachePlanner {
           count += CeilDiv(std::min(span_tokens + in_flight, sequence_tokens),
                            block_tokens);
           break;
+        case CacheGroup::Kind::kRing:
+          ++count;
+          break;
         case CacheGroup::Kind::kState:
           count += (traits.caches_state_prefixes ? 3 : 1) +
                    ranks_.model.mtp_layer_count;

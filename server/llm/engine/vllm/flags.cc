@@ -47,6 +47,8 @@ Flags VllmSharedFlags(const Ranks& ranks, const Settings& settings,
                            model.mtp_layer_count, "}"));
   }
   if (ranks.TowerResists()) flags.Add("--mm-encoder-tp-mode", "data");
+  if (model.leaves_tower_out) flags.Add("--language-model-only");
+  if (MustNameMarlin(ranks)) flags.Add("--moe-backend", "marlin");
   if (model.checkpoint.method == "fbgemm_fp8")
     flags.Add("--allow-deprecated-quantization");
   if (ranks.aiter) environment.emplace_back("VLLM_ROCM_USE_AITER=1");

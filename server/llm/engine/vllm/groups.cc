@@ -4,6 +4,7 @@
 
 #include "server/base/arithmetic.h"
 #include "server/llm/engine/common_rules.h"
+#include "server/llm/engine/vllm/dealing.h"
 
 namespace tileplan::llm {
 namespace {
@@ -17,37 +18,17 @@ constexpr int64_t kSummaryBlockTokens = 256;
 constexpr int64_t kRecentBlockTokens = 64;
 constexpr int64_t kCompressedPageMultiple = 576;
 
-// Of every `count` layers in turn, the `index`th.
-Layers Dealt(const Layers& layers, int64_t index, int64_t count) {
-  if (count == 1) return layers;
-  Layers dealt;
-  const int64_t total = CountOf(layers);
-  for (int64_t layer = 0, seen = 0; seen < total; ++layer) {
-    if (layers[layer]) dealt[layer] = Remainder(seen++, count) == index;
-  }
-  return dealt;
-}
-
-int64_t LayerCountOf(const CacheGroup& group) {
-  return CountOf(group.pages[0].layers);
-}
-
-// Into groups of at most `size` layers.
-void AddDealt(const CacheGroup& bucket, int64_t size,
-              std::vector<CacheGroup>& groups) {
-  const int64_t count = CeilDiv(LayerCountOf(bucket), size);
-  for (int64_t i = 0; i < count; ++i) {
-    for (Pages& pages : groups.emplace_back(bucket).pages) {
-      pages.layers = Dealt(pages.layers, i, count);
-    }
-  }
-}
+// DeepSeek-V4.1's.
+constexpr int64_t kSharedSummaryBlockTokens = 64;
+constexpr int64_t kSharedRecentBlockTokens = 32;
+constexpr int64_t kSharedRingTokens = 8;
 
 // ROCm's usual backend takes no attention sinks, no heads of two sizes and no
 // images that attend both ways. The others keep the default.
 int64_t BackendBlockTokens(const Ranks& ranks) {
   const Model& model = ranks.model;
   const bool is_unusual = HasLatents(model) || model.type == "gpt_oss" ||
+                          model.type == "mimo_v2_flash" ||
                           model.type == "gemma4_text" ||
                           (model.type == "gemma3_text" && model.tower);
   return IsNvidia(ranks) || is_unusual ? ranks.engine.vllm.block_tokens
@@ -87,9 +68,13 @@ std::vector<CacheGroup> PlainBuckets(const Ranks& ranks,
   for (size_t i = 0; i < caches.size(); ++i) {
     const Mixer& mixer = model.mixers[i];
     const GroupKind kind = GroupKindOf(mixer);
-    auto bucket = std::ranges::find(buckets, kind, &CacheGroup::kind);
+    const int64_t span_tokens =
+        kind == GroupKind::kFull ? 0 : mixer.span_tokens;
+    auto bucket = std::ranges::find_if(buckets, [&](const CacheGroup& each) {
+      return each.kind == kind && each.span_tokens == span_tokens;
+    });
     if (bucket == buckets.end()) {
-      bucket = buckets.insert(bucket, {kind, block_tokens, mixer.span_tokens});
+      bucket = buckets.insert(bucket, {kind, block_tokens, span_tokens});
     }
     const auto& [each_bytes, index_bytes, own_state_bytes] = caches[i];
     bucket->pages.push_back(
@@ -99,97 +84,99 @@ std::vector<CacheGroup> PlainBuckets(const Ranks& ranks,
   return buckets;
 }
 
-// Pages are made equal, by longer blocks where that comes out even and else by
-// padding. Groups are as large as the smallest bucket, or the largest if near.
-std::vector<CacheGroup> UniformGroups(std::vector<CacheGroup> buckets) {
-  if (buckets.size() <= 1) return buckets;
-  int64_t page_bytes = 0;
-  int64_t fewest = INT64_MAX;
-  int64_t most = 0;
-  for (CacheGroup& bucket : buckets) {
-    Pages all;
-    for (const Pages& pages : bucket.pages) {
-      all = {all.layers | pages.layers, std::max(all.bytes, pages.bytes)};
-    }
-    bucket.pages = {all};
-    page_bytes = std::max(page_bytes, all.bytes);
-    fewest = std::min(fewest, LayerCountOf(bucket));
-    most = std::max(most, LayerCountOf(bucket));
-  }
-  std::vector<CacheGroup> groups;
-  for (CacheGroup& bucket : buckets) {
-    int64_t& bytes = bucket.pages[0].bytes;
-    if (Divides(bytes, page_bytes)) bucket.block_tokens *= page_bytes / bytes;
-    bytes = page_bytes;
-    AddDealt(bucket, 2 * most < 3 * fewest ? most : fewest, groups);
-  }
-  return groups;
+Pages CompressedPages(const Layers& layers, int64_t bytes) {
+  return {layers, RoundUp(bytes, kCompressedPageMultiple)};
 }
 
-// The size, from `least` up, that leaves the fewest places empty.
-int64_t BestGroupSize(const std::vector<CacheGroup>& buckets, int64_t least) {
-  int64_t best = least;
-  int64_t fewest_empty = INT64_MAX;
-  for (int64_t size = least; size <= LayerCountOf(buckets[0]); ++size) {
-    int64_t empty = 0;
-    for (const CacheGroup& bucket : buckets) {
-      empty += RoundUp(LayerCountOf(bucket), size) - LayerCountOf(bucket);
-    }
-    if (empty > fewest_empty) continue;
-    best = size;
-    fewest_empty = empty;
-  }
-  return best;
+// The float32 sums that await a layer's next summary.
+CacheGroup PendingSums(const Model& model, const Mixer& mixer) {
+  constexpr int64_t kBytesPerElement = 2 * 4;  // A value and its gate.
+  if (SharesSummaries(model))
+    return {GroupKind::kRing,
+            kSharedRingTokens,
+            0,
+            {{mixer.layers,
+              kSharedRingTokens * kBytesPerElement * mixer.latent_size}}};
+  // An indexed layer's summaries overlap, so it keeps twice as much for
+  // twice as long, in blocks half as long.
+  const int64_t overlap = mixer.indexer ? 2 : 1;
+  CacheGroup sums = {GroupKind::kWindow, 8 / overlap,
+                     overlap * mixer.tokens_per_summary};
+  const int64_t bytes_per_size = sums.block_tokens * overlap * kBytesPerElement;
+  sums.pages.push_back(
+      CompressedPages(mixer.layers, bytes_per_size * mixer.latent_size));
+  if (mixer.indexer)
+    sums.pages.push_back(CompressedPages(
+        mixer.layers, bytes_per_size * mixer.indexer->head_size));
+  return sums;
 }
 
-// DeepSeek-V4 packs unequal pages. All its summaries are one group. Recent
-// tokens are windows, and so are the float32 sums that await the next summary.
-std::vector<CacheGroup> PackedGroups(const Ranks& ranks,
-                                     const CacheFormat& format) {
-  const auto page = [](const Layers& layers, int64_t bytes) {
-    return Pages{layers, RoundUp(bytes, kCompressedPageMultiple)};
-  };
-  CacheGroup summaries = {GroupKind::kFull, kSummaryBlockTokens};
-  std::vector<CacheGroup> windows = {
-      {GroupKind::kWindow, kRecentBlockTokens, 0, {{}}}};
-  int64_t least_size = 1;
-  for (const Mixer& mixer : ranks.model.mixers) {
+// DeepSeek-V4's summaries are one bucket, and its recent tokens another.
+std::vector<CacheGroup> CompressedBuckets(const Model& model,
+                                          const CacheFormat& format) {
+  const bool is_shared = SharesSummaries(model);
+  CacheGroup summaries = {GroupKind::kFull, is_shared
+                                                ? kSharedSummaryBlockTokens
+                                                : kSummaryBlockTokens};
+  std::vector<CacheGroup> buckets = {
+      {GroupKind::kWindow,
+       is_shared ? kSharedRecentBlockTokens : kRecentBlockTokens,
+       0,
+       {{}}}};
+  for (const Mixer& mixer : model.mixers) {
     const LayerCache cache = CacheOf(mixer, 1, format);
-    windows[0].span_tokens = mixer.span_tokens;
-    windows[0].pages[0] = page(windows[0].pages[0].layers | mixer.layers,
-                               kRecentBlockTokens * cache.token_bytes);
+    buckets[0].span_tokens = mixer.span_tokens;
+    buckets[0].pages[0] =
+        CompressedPages(buckets[0].pages[0].layers | mixer.layers,
+                        buckets[0].block_tokens * cache.token_bytes);
     if (mixer.tokens_per_summary == 0) continue;
-    const int64_t count = kSummaryBlockTokens / mixer.tokens_per_summary;
-    summaries.pages.push_back(page(mixer.layers, count * cache.token_bytes));
-    // An indexed layer's summaries overlap, so it keeps twice as much for
-    // twice as long, in blocks half as long.
-    const int64_t overlap = mixer.indexer ? 2 : 1;
-    CacheGroup sums = {GroupKind::kWindow, 8 / overlap,
-                       overlap * mixer.tokens_per_summary};
-    const int64_t bytes_per_size = sums.block_tokens * overlap * 2 * 4;
-    sums.pages.push_back(
-        page(mixer.layers, bytes_per_size * mixer.latent_size));
-    if (mixer.indexer) {
-      summaries.pages.push_back(page(mixer.layers, count * cache.index_bytes));
-      sums.pages.push_back(
-          page(mixer.layers, bytes_per_size * mixer.indexer->head_size));
-      least_size = CountOf(mixer.layers);
-    }
-    windows.push_back(std::move(sums));
+    const int64_t count = summaries.block_tokens / mixer.tokens_per_summary;
+    summaries.pages.push_back(
+        CompressedPages(mixer.layers, count * cache.token_bytes));
+    if (mixer.indexer)
+      summaries.pages.push_back(
+          CompressedPages(mixer.layers, count * cache.index_bytes));
+    if (mixer.tokens_per_summary > 1)
+      buckets.push_back(PendingSums(model, mixer));
   }
-  std::vector<CacheGroup> groups = {summaries};
-  const int64_t size = BestGroupSize(windows, least_size);
-  for (const CacheGroup& bucket : windows) AddDealt(bucket, size, groups);
-  return groups;
+  if (!summaries.pages.empty()) buckets.push_back(std::move(summaries));
+  return buckets;
+}
+
+// With pooled keys, the index has pages of its own, and a ring for the tokens
+// that await their key. A state's page is as large as attention's.
+std::vector<CacheGroup> PooledBuckets(const Ranks& ranks, const Mixer& indexed,
+                                      const CacheFormat& format) {
+  std::vector<CacheGroup> buckets = PlainBuckets(ranks, format);
+  const LayerCache cache =
+      CacheOf(indexed, ranks.WaysOf(Role::kAttention), format);
+  for (CacheGroup& bucket : buckets) {
+    bucket.pages[0].bytes = bucket.block_tokens * cache.token_bytes;
+    if (bucket.kind == GroupKind::kFull)
+      bucket.pages.push_back(
+          {indexed.layers, bucket.block_tokens * cache.index_bytes});
+  }
+  const Mixer::Indexer indexer = indexed.indexer.value_or(Mixer::Indexer());
+  buckets.push_back(
+      {GroupKind::kRing,
+       indexer.tokens_per_key,
+       0,
+       {{indexed.layers, indexer.tokens_per_key * 4 * indexer.head_size}}});
+  return buckets;
 }
 
 }  // namespace
 
 std::vector<CacheGroup> CacheGroupsOf(const Ranks& ranks) {
+  const Model& model = ranks.model;
   const CacheFormat format = ranks.engine.memory.cache_format(ranks);
-  return HasMixer(ranks.model, Mixer::Kind::kCompressed)
-             ? PackedGroups(ranks, format)
-             : UniformGroups(PlainBuckets(ranks, format));
+  if (HasMixer(model, Mixer::Kind::kCompressed))
+    return PackedGroups(CompressedBuckets(model, format));
+  for (const Mixer& mixer : model.mixers) {
+    if (mixer.indexer && mixer.indexer->tokens_per_key > 1)
+      return PackedGroups(PooledBuckets(ranks, mixer, format));
+  }
+  return UniformGroups(PlainBuckets(ranks, format));
 }
 
 }  // namespace tileplan::llm

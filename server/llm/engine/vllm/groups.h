@@ -17,7 +17,7 @@ struct Pages {
 };
 
 struct CacheGroup {
-  enum class Kind : uint8_t { kFull, kWindow, kChunk, kState };
+  enum class Kind : uint8_t { kFull, kWindow, kChunk, kState, kRing };
 
   Kind kind = Kind::kFull;
   int64_t block_tokens = 0;

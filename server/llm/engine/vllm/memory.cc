@@ -5,6 +5,7 @@
 
 #include "server/base/arithmetic.h"
 #include "server/llm/engine/common_rules.h"
+#include "server/llm/engine/execution.h"
 #include "server/llm/engine/overhead.h"
 #include "server/llm/engine/vllm/blocks.h"
 #include "server/llm/engine/vllm/vllm.h"
@@ -56,9 +57,12 @@ double SparseBufferBytes(const Ranks& ranks, const Layers& held,
       layer_bytes += layer_count * tokens * Real(mixer.latent_size) * 4;
     }
     if (mixer.kind != Mixer::Kind::kSparse) continue;
-    const double pick_bytes = Real(mixer.span_tokens) * 4;
+    // Pooled keys add the tokens that await their key, in a block of 128.
+    const bool is_pooled = mixer.indexer && mixer.indexer->tokens_per_key > 1;
+    const double pick_bytes =
+        Real(mixer.span_tokens + (is_pooled ? 128 : 0)) * 4;
     shared_bytes = tokens * pick_bytes;
-    if (!IsNvidia(ranks)) {
+    if (!IsNvidia(ranks) && !is_pooled) {
       shared_bytes += tokens *
                       Real(mixer.heads.On(ranks.WaysOf(Role::kAttention))) *
                       Real(mixer.latent_size) * 2;
@@ -67,10 +71,28 @@ double SparseBufferBytes(const Ranks& ranks, const Layers& held,
         (!IsNvidia(ranks) || mixer.indexer)) {
       layer_bytes +=
           layer_count * pick_bytes *
-          ((IsNvidia(ranks) ? Real(limits.sequence_count) : tokens) + 1);
+          ((IsNvidia(ranks) && !is_pooled ? Real(limits.sequence_count)
+                                          : tokens) +
+           1);
     }
   }
   return shared_bytes + layer_bytes;
+}
+
+// What delta attention's kernels take as they load, for each token of a step
+// and each element of a rank's heads. Both figures were read from vLLM 0.35.0's
+// own tensors.
+double DeltaBufferBytes(const Ranks& ranks, const StepLimits& limits) {
+  const Model& model = ranks.model;
+  const double each_bytes = IsNvidia(ranks)
+                                ? (model.type == "kimi_linear" ? 65 : 0)
+                                : (model.type == "glm5_next_text" ? 32 : 0);
+  const auto delta =
+      std::ranges::find(model.mixers, Mixer::Kind::kLinear, &Mixer::kind);
+  if (delta == model.mixers.end()) return 0;
+  return each_bytes * Real(limits.batched_tokens) *
+         Real(delta->heads.On(ranks.WaysOf(Role::kAttention)) *
+              delta->key_size);
 }
 
 // What one matrix gains as it is laid out for its kernel.
@@ -87,14 +109,20 @@ double RepackedBytes(const Ranks& ranks, const Matrix& matrix) {
   }
   // Latent attention decodes with a 16-bit copy.
   const double bytes = (matrix.absorbed_key_rows > 0 ? 2 * Real(n * k) : 0) +
-                       MarlinScaleBytes(ranks, format, n, k);
+                       MarlinScaleBytes(ranks, matrix, n, k);
+  if (format == Mxfp4(StoredType::kFp8) && IsRouted(matrix.role) &&
+      ExecutionOf(ranks, matrix) == Execution::kNative)
+    return Real(n * k) /
+           kMxBlock;  // aiter's shuffled scales, beside the first.
   if (ranks.arch != Arch::kSm90) return bytes;
+  // A packed copy stays, for steps of a few tokens.
+  if (ExecutionOf(ranks, matrix) == Execution::kWidened) return Real(n * k);
   if (!IsRouted(matrix.role) && format.zero_points && format.block_k > 0) {
     // Machete keeps zero points in 16 bits.
     return bytes + (16.0 - Bits(format.weight)) / 8 * Real(n * k) /
                        Real(format.block_k);
   }
-  if (format.weight == StoredType::kMxfp4 && matrix.bias) {
+  if (RunsOnOpenAiKernel(ranks, format) && IsRouted(matrix.role)) {
     return HopperMxfp4Bytes(n, k, traits.frees_mxfp4_scales);
   }
   return bytes;
@@ -103,8 +131,10 @@ double RepackedBytes(const Ranks& ranks, const Matrix& matrix) {
 int64_t VllmBufferBytes(const Ranks& ranks, const Stage& stage,
                         const StepLimits& limits) {
   const Model& model = ranks.model;
+  if (model.description) return model.built_buffer_bytes;
   const Layers held = stage.HeldLayers();
   double bytes = SparseBufferBytes(ranks, held, limits) +
+                 DeltaBufferBytes(ranks, limits) +
                  SumOverMatrices(ranks, held, RepackedBytes);
   if (!(ranks.engine.vllm.runs_on_transformers &&
         ModelTypes{kWithoutRotaryTables}.Has(model))) {
@@ -183,6 +213,7 @@ CacheFormat VllmCacheFormat(const Ranks& ranks) {
           .scaled_latents = IsNvidia(ranks),
           .fp4_index = ranks.arch == Arch::kGfx950 && ranks.aiter &&
                        ranks.engine.vllm.indexes_on_gfx950 &&
+                       !SharesSummaries(ranks.model) &&
                        HasMixer(ranks.model, Mixer::Kind::kCompressed)};
 }
 

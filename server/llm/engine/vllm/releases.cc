@@ -18,6 +18,9 @@ constexpr absl::string_view kVllmHeadEverywhere[] = {"mixtral"};
 constexpr absl::string_view kSequenceParallelMlp[] = {"deepseek_v32",
                                                       "glm_moe_dsa"};
 
+constexpr absl::string_view kUnknownTo0p24[] = {
+    "deepseek_v41_text", "glm5_next_text", "kimi_linear", "muse_glimmer_text"};
+
 EngineRules Vllm0p24() {
   EngineRules rules = CommonRules();
   rules.engine = Engine::kVllm;
@@ -27,6 +30,7 @@ EngineRules Vllm0p24() {
   AddVllmBackendRules(rules);
   AddVllmLaunchRules(rules);
   AddVllmMemoryRules(rules);
+  AddVllmMicroscalingRules(rules);
   AddVllmSupportRules(rules);
 
   LayoutRules& layout = rules.layout;
@@ -50,6 +54,9 @@ EngineRules Vllm0p24() {
                     .head_on_every_stage = {kVllmHeadEverywhere},
                     .whole_tower = {kVllmWholeTower}};
   rules.weights.block_fp8_at_load = "fp8_per_block";
+  rules.rocm.cuts_latent_up = true;
+  rules.cuda.prefers_marlin_to_triton = true;
+  rules.support.unknown_types = {kUnknownTo0p24};
   rules.rocm.row_padding = {.multiple_bytes = 512,
                             .added_bytes = 256,
                             .fp8_variable = "VLLM_ROCM_FP8_PADDING"};
@@ -64,6 +71,7 @@ EngineRules Vllm0p24() {
 EngineRules Vllm0p35() {
   EngineRules rules = Vllm0p24();
   rules.release = "0.35.0";
+  rules.support.unknown_types = {};
   rules.rocm.row_padding.experts_variable = "VLLM_ROCM_MOE_PADDING";
   rules.cuda.sequence_parallel = {kSequenceParallelOnCuda};
   rules.cuda.sequence_parallel_mlp = {kSequenceParallelMlp};

@@ -1,5 +1,5 @@
-// DeepSeek-V2 and V3 and Kimi-K2, which have latent attention; and
-// DeepSeek-V3.2 and GLM-5, which add an indexer to it.
+// DeepSeek-V2 and V3, Kimi-K2 and GLM-4.7-Flash, which have latent attention;
+// and DeepSeek-V3.2 and GLM-5, which add an indexer to it.
 
 #include <algorithm>
 #include <utility>
@@ -8,47 +8,6 @@
 
 namespace tileplan::llm {
 namespace {
-
-void AddLatentAttention(ModelBuilder& builder) {
-  const ConfigReader& config = builder.config();
-  const Layers all = builder.All();
-  const int64_t hidden = builder.hidden_size();
-  const Extent heads = builder.ReadHeads();
-  const int64_t q_rank = config.Width("q_lora_rank", 0);
-  const int64_t kv_rank = config.Width("kv_lora_rank");
-  const int64_t plain = config.Count("qk_nope_head_dim");
-  const int64_t rotary = config.Count("qk_rope_head_dim");
-  const int64_t value = config.Count("v_head_dim");
-  const auto add = [&](Matrix matrix) {
-    matrix.modules.push_back("self_attn." + matrix.name);
-    builder.Add(all, std::move(matrix));
-  };
-  if (q_rank > 0) {
-    add({.name = "fused_qkv_a_proj",
-         .n = q_rank + kv_rank + rotary,
-         .k = hidden,
-         .modules = {"self_attn.q_a_proj", "self_attn.kv_a_proj_with_mqa"},
-         .fused = true});
-    add({.name = "q_b_proj", .n = heads * (plain + rotary), .k = q_rank});
-  } else {
-    add({.name = "kv_a_proj_with_mqa", .n = kv_rank + rotary, .k = hidden});
-    add({.name = "q_proj", .n = heads * (plain + rotary), .k = hidden});
-  }
-  add({.name = "kv_b_proj",
-       .n = heads * (plain + value),
-       .k = kv_rank,
-       .groups = heads,
-       .absorbed_key_rows = plain});
-  add({.name = "o_proj", .n = hidden, .k = heads * value});
-  builder.AddParameters(all, q_rank + kv_rank);  // Two norms.
-  builder.AddMixer(all, {.kind = Mixer::Kind::kLatent,
-                         .heads = heads,
-                         .key_size = plain + rotary,
-                         .value_size = value,
-                         .latent_size = kv_rank + rotary,
-                         .rotary_size = rotary});
-  builder.AddRotaryTable(rotary);
-}
 
 Layers IndexedLayers(const ModelBuilder& builder) {
   const ConfigReader& config = builder.config();
@@ -119,7 +78,7 @@ void DescribeDeepseek(ModelBuilder& builder) {
   builder.AddMtpLayers();
   const ConfigReader& config = builder.config();
   if (config.Has("kv_lora_rank") || config.Has("q_lora_rank")) {
-    AddLatentAttention(builder);
+    AddLatentAttention(builder, builder.All());
   } else {
     builder.AddAttention(builder.All(), builder.ReadAttention());
   }
@@ -127,29 +86,16 @@ void DescribeDeepseek(ModelBuilder& builder) {
   AddDeepseekMlps(builder, Precision::k16Bit);
 }
 
+void DescribeGlm4MoeLite(ModelBuilder& builder) {
+  builder.AddMtpLayers();
+  AddLatentAttention(builder, builder.All());
+  builder.AddNorms(builder.All(), 2);
+  AddDeepseekMlps(builder, Precision::kFloat32);
+}
+
 void DescribeDeepseekSparse(ModelBuilder& builder) {
   DescribeDeepseek(builder);
-  const ConfigReader& config = builder.config();
-  const Layers layers = IndexedLayers(builder);
-  const int64_t heads = config.Count("index_n_heads");
-  const int64_t head_size = config.Count("index_head_dim");
-  builder.Add(layers, {.name = "indexer.wq_b",
-                       .n = heads * head_size,
-                       .k = config.Width("q_lora_rank"),
-                       .modules = {"self_attn.indexer.wq_b"}});
-  builder.Add(layers, {.name = "indexer.wk_weights_proj",
-                       .n = head_size + heads,
-                       .k = builder.hidden_size(),
-                       .precision = Precision::k16Bit,
-                       .fused = true});
-  builder.AddParameters(layers, 2 * head_size);  // A LayerNorm.
-  for (Mixer mixer : std::exchange(builder.model().mixers, {})) {
-    mixer.kind = Mixer::Kind::kSparse;
-    mixer.span_tokens = config.Width("index_topk", 2048);
-    builder.AddMixer(mixer.layers & ~layers, mixer);
-    mixer.indexer = {heads, head_size, mixer.span_tokens};
-    builder.AddMixer(mixer.layers & layers, mixer);
-  }
+  AddIndexers(builder, IndexedLayers(builder));
 }
 
 }  // namespace tileplan::llm

@@ -37,9 +37,7 @@ void DescribeGemma4(ModelBuilder& builder) {
   for (const char* key :
        {"hidden_size_per_layer_input", "num_kv_shared_layers"}) {
     if (config.Integer(key, 0, kMaxWidth).value_or(0) > 0) {
-      config.Refuse(key,
-                    "is above 0, and tileplan has no rules for that variant of "
-                    "Gemma 4; list its GEMMs for `tileplan select`");
+      RefuseVariant(config, key, "is above 0");
     }
   }
   const std::vector<Layers> kinds = builder.LayersByWord(

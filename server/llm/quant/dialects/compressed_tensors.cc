@@ -33,12 +33,21 @@ Format ReadCompressedFormat(const ConfigReader& group,
   }
   if (type != "float") RefuseWord(weights, "type", "int and float");
   const int64_t bits = weights.Count("num_bits");
-  if (bits == 4 && weights.Width("group_size") == kMxBlock) return Mxfp4(dtype);
+  const int64_t group_size =
+      weights.Integer("group_size", -1, kMaxWidth).value_or(0);
+  using enum StoredType;
+  // Engines quantise the inputs of these two, whatever the file says of them.
+  if (group_size == kMxBlock && bits == 4) return Mxfp4(kMxfp4);
+  if (group_size == kMxBlock && bits == 8 &&
+      Word(weights, "scale_dtype").ends_with("uint8"))
+    return Microscaled(kMxfp8, kMxfp8);
+  if (bits == 4 && group_size == InfoOf(kNvfp4).mx_block)
+    return Microscaled(kNvfp4, inputs ? kNvfp4 : dtype);
   if (bits != 8) {
     weights.Refuse("num_bits",
                    absl::StrCat("is ", bits,
                                 "; of floats, tileplan knows FP8, and FP4 with "
-                                "a group_size of 32"));
+                                "a group_size of 16 or 32"));
   }
   Format format = Fp8(Scaling::kTensor);
   if (strategy == "block") {
@@ -46,7 +55,9 @@ Format ReadCompressedFormat(const ConfigReader& group,
   } else if (strategy == "channel") {
     format = Fp8(Scaling::kChannel);
   } else if (strategy != "tensor") {
-    RefuseWord(weights, "strategy", "FP8 by tensor, channel and block");
+    RefuseWord(weights, "strategy",
+               "FP8 by tensor, channel and block, and in groups of 32 with a "
+               "scale_dtype of torch.uint8");
   }
   if (input_bits != 8) format.activation = dtype;
   return format;
@@ -70,12 +81,13 @@ absl::Status ReadCompressedTensors(const ConfigReader& section,
   checkpoint.is_packed = Word(section, "format") == "pack-quantized";
   const std::optional<ConfigReader> groups = section.Section("config_groups");
   if (!groups) return absl::OkStatus();  // Sparsity or a cache scheme alone.
-  const std::vector<std::string> names = groups->Keys();
+  std::vector<std::string> names = groups->Keys();
   if (std::ssize(names) > kMaxGroups) {
     section.Refuse("config_groups",
                    absl::StrCat("has more than ", kMaxGroups, " groups"));
     return section.status();
   }
+  if (names.size() > 1) names = groups->KeysInOrder();
   for (const std::string& name : names) {
     const std::optional<ConfigReader> group = groups->Section(name);
     const auto weights = group ? group->Section("weights") : std::nullopt;
@@ -92,9 +104,9 @@ absl::Status ReadCompressedTensors(const ConfigReader& section,
       out.format = format;
       continue;
     }
-    out.groups.push_back({.format = format});
-    TILEPLAN_RETURN_IF_ERROR(
-        AddEntries(*group, "targets", out.groups.back().targets, budget));
+    TILEPLAN_RETURN_IF_ERROR(AddEntries(*group, "targets", out.targets, budget,
+                                        static_cast<int>(out.schemes.size())));
+    out.schemes.push_back({format});
   }
   return absl::OkStatus();
 }

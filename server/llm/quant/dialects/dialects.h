@@ -17,7 +17,7 @@ using DialectReader = absl::Status(const ConfigReader& section,
                                    WorkBudget& budget);
 
 DialectReader ReadAwq, ReadCompressedTensors, ReadFbgemmFp8, ReadFp8, ReadGptq,
-    ReadModelOpt, ReadMxfp4;
+    ReadModelOpt, ReadMxfp4, ReadMxfp8, ReadQuark;
 
 // Older files of these two have another name, or none.
 bool IsCompressedTensors(const ConfigReader& section);
@@ -34,6 +34,8 @@ inline constexpr Dialect kDialects[] = {
     {"fp8", ReadFp8},
     {"fbgemm_fp8", ReadFbgemmFp8},
     {"mxfp4", ReadMxfp4},
+    {"mxfp8", ReadMxfp8},
+    {"quark", ReadQuark},
     {"awq", ReadAwq},
     {"gptq", ReadGptq},
     {"compressed-tensors", ReadCompressedTensors, IsCompressedTensors},

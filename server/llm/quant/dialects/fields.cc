@@ -45,19 +45,28 @@ Format ReadIntegers(const ConfigReader& section, absl::string_view bits_key,
 
 absl::Status AddEntry(const ConfigReader& section, absl::string_view key,
                       absl::string_view entry, ModuleList& list,
-                      WorkBudget& budget) {
-  const absl::Status status = list.Add(entry, budget);
+                      WorkBudget& budget, int rank) {
+  const absl::Status status = list.Add(entry, budget, rank);
   if (budget.exceeded() || absl::IsCancelled(status)) return status;
   if (!status.ok()) section.Refuse(key, status.message());
   return section.status();
 }
 
 absl::Status AddEntries(const ConfigReader& section, absl::string_view key,
-                        ModuleList& list, WorkBudget& budget) {
+                        ModuleList& list, WorkBudget& budget, int rank) {
   const std::vector<std::string> entries = section.Texts(key);
   for (size_t i = 0; i < entries.size(); ++i) {
     TILEPLAN_RETURN_IF_ERROR(
-        AddEntry(section, Indexed(key, i), entries[i], list, budget));
+        AddEntry(section, Indexed(key, i), entries[i], list, budget, rank));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadIgnored(const ConfigReader& section, Quantization& out,
+                         WorkBudget& budget) {
+  for (const char* key : {"modules_to_not_convert", "ignore", "ignored_layers",
+                          "exclude_modules"}) {
+    TILEPLAN_RETURN_IF_ERROR(AddEntries(section, key, out.ignored, budget));
   }
   return absl::OkStatus();
 }

@@ -32,9 +32,13 @@ Format ReadIntegers(const ConfigReader& section, absl::string_view bits_key,
 // A bad entry is recorded in the section. Only the budget fails the call.
 absl::Status AddEntry(const ConfigReader& section, absl::string_view key,
                       absl::string_view entry, ModuleList& list,
-                      WorkBudget& budget);
+                      WorkBudget& budget, int rank = 0);
 absl::Status AddEntries(const ConfigReader& section, absl::string_view key,
-                        ModuleList& list, WorkBudget& budget);
+                        ModuleList& list, WorkBudget& budget, int rank = 0);
+
+// The lists of modules that stay in 16 bits, under any of their usual keys.
+absl::Status ReadIgnored(const ConfigReader& section, Quantization& out,
+                         WorkBudget& budget);
 
 }  // namespace tileplan::llm
 

@@ -1,4 +1,4 @@
-// The engines' own dialects for FP8 and MXFP4, which one word all but
+// The engines' own dialects for FP8, MXFP8 and MXFP4, which one word all but
 // describes.
 
 #include "server/llm/quant/dialects/dialects.h"
@@ -6,11 +6,18 @@
 
 namespace tileplan::llm {
 
-absl::Status ReadFp8(const ConfigReader& section, StoredType /*dtype*/,
+absl::Status ReadFp8(const ConfigReader& section, StoredType dtype,
                      Quantization& out, WorkBudget& /*budget*/) {
   out.format = section.Has("weight_block_size")
                    ? ReadBlockFp8(section, "weight_block_size")
                    : Fp8(Scaling::kTensor);
+  // DeepSeek-V4 and later store their experts apart.
+  if (Word(section, "expert_dtype") == "fp4") out.expert_format = Mxfp4(dtype);
+  if (Word(section, "moe_quant_algo") == "nvfp4") {
+    out.expert_format = Microscaled(StoredType::kNvfp4, StoredType::kNvfp4);
+  } else if (section.Has("moe_quant_algo")) {
+    RefuseWord(section, "moe_quant_algo", "NVFP4");
+  }
   using enum Checkpoint::InputScales;
   const std::string scheme = Word(section, "activation_scheme");
   if (scheme == "static") out.checkpoint.input_scales = kStatic;
@@ -23,6 +30,12 @@ absl::Status ReadFbgemmFp8(const ConfigReader& /*section*/,
                            StoredType /*dtype*/, Quantization& out,
                            WorkBudget& /*budget*/) {
   out.format = Fp8(Scaling::kChannel);
+  return absl::OkStatus();
+}
+
+absl::Status ReadMxfp8(const ConfigReader& /*section*/, StoredType /*dtype*/,
+                       Quantization& out, WorkBudget& /*budget*/) {
+  out.format = Microscaled(StoredType::kMxfp8, StoredType::kMxfp8);
   return absl::OkStatus();
 }
 

@@ -119,7 +119,8 @@ TEST(CalibratedTimeTest, IsNeverBelowTheRoofline) {
     }
     const kernels::Target& target = layer.target;
     const int64_t flops_per_us =
-        target.core->flops_per_cycle[Bits(format.a.type) == 16 ? 0 : 1] *
+        (Bits(format.a.type) == 16 ? target.rates.at_16_bits
+                                   : target.rates.at_8_bits) *
         target.cu_count * target.core_mhz;
     RC_ASSERT(layer.TimeUs() >= 2 * rows * elements / Real(flops_per_us));
     RC_ASSERT(layer.TimeUs() >= weights * elements * Bytes(format.b.type) /

@@ -45,9 +45,10 @@ TEST(DialectsTest, AListNamesWholePartsOfAPath) {
       ReadSection(
           R"({"quant_method": "fp8", "ignore": ["gate", "re:.*o_proj"]})")
           .value();
-  EXPECT_TRUE(read.ignored.Contains("model.layers.0.mlp.gate"));
-  EXPECT_TRUE(read.ignored.Contains("model.layers.0.self_attn.o_proj"));
-  EXPECT_FALSE(read.ignored.Contains("model.layers.0.mlp.gate_proj"));
+  EXPECT_TRUE(read.ignored.First("model.layers.0.mlp.gate").has_value());
+  EXPECT_TRUE(
+      read.ignored.First("model.layers.0.self_attn.o_proj").has_value());
+  EXPECT_FALSE(read.ignored.First("model.layers.0.mlp.gate_proj").has_value());
 }
 
 TEST(DialectsTest, AnUnknownOneIsRefusedWithAllThatAreKnown) {
