@@ -16,10 +16,12 @@ PYTHON = """
 import json, sys, tileplan
 model, *revision = sys.argv[1:]
 try:
-    plan = tileplan.Client().plan_model(tileplan.Deployment(model, device="mi300x", revision=(revision or [None])[-1]))
+    deployment = tileplan.Deployment(model, device="mi300x", revision=(revision or [None])[-1])
+    plan = tileplan.Client().plan_model(deployment)
 except tileplan.InvalidArgumentError as error:
     sys.exit(str(error))
-print(json.dumps({"weights": [{"stored_dtype": plan.weights[0].stored_dtype}], "launch": {"flags": plan.launch.flags}}))
+weights = [{"stored_dtype": plan.weights[0].stored_dtype}]
+print(json.dumps({"weights": weights, "launch": {"flags": plan.launch.flags}}))
 """
 PROGRAMS = {
     "command": [BIN / "tileplan", "plan", "--device", "mi300x", "--json"],

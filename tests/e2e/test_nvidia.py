@@ -122,7 +122,7 @@ def test_peaks_are_the_published_ones_and_bound_the_times(client, name, tflops):
 def test_a_custom_device_can_give_its_rates(client):
     slow = Device(base_profile="h100", flops_per_cycle=MatrixRates(at_16_bits=1024))
     assert predicted_us(client, slow) > 2.5 * predicted_us(client, "h100")
-    with pytest.raises(tileplan.InvalidArgumentError, match="flops_per_cycle.at_8_bits"):
+    with pytest.raises(tileplan.InvalidArgumentError, match=r"flops_per_cycle\.at_8_bits"):
         predicted_us(client, Device(base_profile="h100", flops_per_cycle=MatrixRates(at_8_bits=-1)))
 
 

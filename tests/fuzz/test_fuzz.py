@@ -62,8 +62,8 @@ def _without_long_lists(name):
     return json.dumps(config).encode()
 
 
-FAMILIES = """deepseek-v4.1-flash glm-5.3-flash kimi-k3 llama-3.3-nemotron-super-49b-v1 mimo-v2-flash
-    minimax-m3-mxfp8 muse-glimmer-30b qwen2.5-vl-default"""
+FAMILIES = """deepseek-v4.1-flash glm-5.3-flash kimi-k3 llama-3.3-nemotron-super-49b-v1
+    mimo-v2-flash minimax-m3-mxfp8 muse-glimmer-30b qwen2.5-vl-default"""
 FILES = {
     "description": [*map(_description, descriptions.MODELS)],
     "family_config": [*map(_without_long_lists, FAMILIES.split())],

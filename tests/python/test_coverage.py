@@ -62,7 +62,7 @@ def test_the_corpus_is_whole():
 @pytest.mark.parametrize("name", ABRIDGED)
 def test_an_unknown_type_is_refused_with_the_command(plan, name):
     with pytest.raises(
-        InvalidArgumentError, match="python -m tileplan.describe MODEL --device"
+        InvalidArgumentError, match=r"python -m tileplan\.describe MODEL --device"
     ) as refusal:
         plan(name)
     assert str(refusal.value).endswith("qwen3_vl_text"), "the list of types was cut short"

@@ -132,8 +132,10 @@ def test_a_description_is_checked_like_any_input(plan, place, value, words):
 
 def test_the_digest_is_of_the_config_however_it_was_saved(client):
     config = descriptions.MODELS["olmo3"]["config"] | {
-        "note": "naïve \U0001f600", "é": [1e-05, 1e22, 0.1, -0.0, 2**63, float("inf"), None, True], "z": {}
-    }  # fmt: skip
+        "note": "naïve \U0001f600",
+        "é": [1e-05, 1e22, 0.1, -0.0, 2**63, float("inf"), None, True],
+        "z": {},
+    }
     description = descriptions.read("olmo3")
     description["config_digest"] = config_digest({"config_json": json.dumps(config).encode()})
     resaved = json.dumps(

@@ -328,6 +328,19 @@ def test_no_config_breaks_a_launch_limit(client, name):
     assert checked > 0
 
 
+@pytest.mark.parametrize("engine", ["vllm", "sglang"])
+@pytest.mark.parametrize("name", ["gpt-oss-120b", "mixtral-8x7b"])
+def test_a_gpu_without_fp8_gets_no_file_for_an_fp8_kernel(client, name, engine):
+    deployment = Deployment(
+        models.FOLDER / name,
+        device="mi210",
+        engine=engine,
+        quantization="fp8_block",
+        tensor_parallel=2,
+    )
+    assert not [file for file in client.export_configs(deployment).files if "fp8" in file.path]
+
+
 @pytest.mark.parametrize("device", ["mi300x", "mi355x", "h100"])
 def test_the_nearest_key_gives_nearly_the_best_pick(client, device):
     deployment = Deployment(

@@ -93,7 +93,8 @@ def test_it_offers_what_the_server_takes_and_no_more(server, no_server):
         for _ in range(600):
             problem, options = random_request(rng)
             device = rng.choice([*_launch_rules.PROFILES, small])
-            if not options["kernel"] and device in ("a100", "h100", "h200"):
+            arch = _launch_rules.PROFILES[getattr(device, "base_profile", device)][0]
+            if not options["kernel"] and arch.startswith("sm"):
                 continue  # Origami has no NVIDIA part.
             accepted, error = taken(live, problem, device=device, **options)
             if error and error.field.endswith("instruction_dtype"):
@@ -107,7 +108,6 @@ def test_it_offers_what_the_server_takes_and_no_more(server, no_server):
                 "strix-halo",
             ):
                 continue  # There it scores experts as a batch, and passes over some that launch.
-            arch = _launch_rules.PROFILES[getattr(device, "base_profile", device)][0]
             if problem.m == 1 and not (
                 options["kernel"] and arch.startswith(_launch_rules._CALIBRATED_ARCHS)
             ):

@@ -226,7 +226,7 @@ def test_long_lists_cost_work_in_proportion():
         MXFP4 | {"exclude": names},
         checkpoints.modelopt("NVFP4", ignore=[f"{each}*" for each in names]),
         checkpoints.modelopt(
-            "MIXED_PRECISION", quantized_layers=dict.fromkeys(names, {"quant_algo": "NVFP4"})
+            "MIXED_PRECISION", quantized_layers={name: {"quant_algo": "NVFP4"} for name in names}
         ),
     ]
     configs = [

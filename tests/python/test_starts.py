@@ -16,7 +16,7 @@ REFERENCE = json.loads((ROOT / "tests/data/starts/reference.json").read_text())
 LOADS_ONLY_DUMMY_WEIGHTS = {"experts/fbgemm", "experts/awq"}
 # SGLang builds these anywhere, and only its first forward pass calls a kernel for gfx950.
 FAILS_IN_FORWARD_PASS = "QuarkW4A4MXFP4"
-# Every check of values passes in the judge. So vLLM finds the scales of 32 rows equal, and keeps one.
+# Every check of values passes in the judge, so vLLM finds 32 rows' scales equal and keeps one.
 SHARES_SCALES = "RocmDotScaledMxfp8LinearKernel"
 # vLLM 0.24.0's class for int4 experts calls the Triton kernel itself.
 TRITON_KERNELS = ("triton", "compressedtensorswna16moemethod")

@@ -93,7 +93,9 @@ SECTIONS = {
     "quark-mxfp8": quark(_mx("fp8_e4m3"), _mx("fp8_e4m3", True)),
     "quark-nvfp4": quark(_nvfp4(), _nvfp4(True)),
     "quark-fp8": quark(_tensor("fp8_e4m3", "per_tensor"), _tensor("fp8_e4m3", "per_tensor")),
-    "quark-ptpc": quark(_tensor("fp8_e4m3", "per_channel"), _tensor("fp8_e4m3", "per_channel", True)),
+    "quark-ptpc": quark(
+        _tensor("fp8_e4m3", "per_channel"), _tensor("fp8_e4m3", "per_channel", True)
+    ),
     "quark-fp8-block": quark(
         _tensor("fp8_e4m3", "per_block", block_size=[128, 128]),
         _tensor("fp8_e4m3", "per_group", True, group_size=128),

@@ -131,14 +131,16 @@ _CHOSEN = [
     *(_layout("llama-3.1-70b", device, quantization="mxfp4") for device in ("mi300x", "mi355x")),
 ]  # fmt: skip
 
-_FAMILIES = """deepseek-v4.1-flash glm-5.3-flash glm4-moe-lite-default kimi-k3 llama-3.3-nemotron-super-49b-v1
-    mimo-7b-base mimo-v2-flash minimax-m3-mxfp8 minimax-m3-nvfp4 minimax-m3-quark-mxfp4 muse-glimmer-30b
-    nemotron-3.5-lightning-30b-a3b-nvfp4 qwen2.5-vl-default"""
-_PUBLISHED_FORMATS = """deepseek-r1-quark-mxfp4 deepseek-v3-quark-mxfp4-attn-block-fp8 deepseek-v3.1-nvfp4
-    deepseek-v4-flash-nvfp4 gemma-4-26b-a4b-nvfp4 glm-5.3-nvfp4 gpt-oss-120b-quark-mxfp4-fp8
-    kimi-k2.5-quark-mxfp4-attn-fp8 llama-3.1-70b-instruct-fp8 llama-3.1-70b-quark-fp8-kv minimax-m2.5-nvfp4
-    qwen2.5-72b-quark-mxfp4 qwen3-235b-a22b-quark-ptpc-fp8 qwen3.5-397b-a17b-nvfp4
-    qwen3.5-397b-a17b-quark-mxfp4 qwen3.6-35b-a3b-nvfp4"""
+_FAMILIES = """deepseek-v4.1-flash glm-5.3-flash glm4-moe-lite-default kimi-k3
+    llama-3.3-nemotron-super-49b-v1 mimo-7b-base mimo-v2-flash minimax-m3-mxfp8 minimax-m3-nvfp4
+    minimax-m3-quark-mxfp4 muse-glimmer-30b nemotron-3.5-lightning-30b-a3b-nvfp4
+    qwen2.5-vl-default"""
+_PUBLISHED_FORMATS = """deepseek-r1-quark-mxfp4 deepseek-v3-quark-mxfp4-attn-block-fp8
+    deepseek-v3.1-nvfp4 deepseek-v4-flash-nvfp4 gemma-4-26b-a4b-nvfp4 glm-5.3-nvfp4
+    gpt-oss-120b-quark-mxfp4-fp8 kimi-k2.5-quark-mxfp4-attn-fp8 llama-3.1-70b-instruct-fp8
+    llama-3.1-70b-quark-fp8-kv minimax-m2.5-nvfp4 qwen2.5-72b-quark-mxfp4
+    qwen3-235b-a22b-quark-ptpc-fp8 qwen3.5-397b-a17b-nvfp4 qwen3.5-397b-a17b-quark-mxfp4
+    qwen3.6-35b-a3b-nvfp4"""
 
 
 def _with_and_without_aiter(names, **search):

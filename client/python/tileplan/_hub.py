@@ -38,7 +38,7 @@ def snapshot_of(name: str, revision: str | None, max_bytes: int) -> Path:
         raise invalid("model", f"is {absence}; {reason}")
     endpoint = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or "https://huggingface.co"
     _log.warning(
-        "tileplan: fetching config.json, and any files that say how it is quantised, from %s for %s",
+        "tileplan: fetching config.json, and any files on its quantisation, from %s for %s",
         re.sub("//[^/]*@", "//", endpoint),
         absence,
     )

@@ -107,8 +107,10 @@ Backend RocmDenseBackend(const GemmKind& gemm) {
 }
 
 Backend RocmExpertBackend(const Ranks& ranks, const GemmKind& gemm) {
-  if (gemm.lacks_instructions) return Backend::kWeightOnlyMoe;
   const StoredType type = gemm.format.weight;
+  if (gemm.lacks_instructions ||
+      (type == StoredType::kFp8 && IsWeightOnly(gemm.format)))
+    return Backend::kWeightOnlyMoe;
   // Of integers, aiter takes only Quark's with FP8 inputs.
   if (ranks.aiter_moe && HasAiterKernels(ranks.arch) &&
       !gemm.has_shrunk_blocks &&

@@ -1,4 +1,4 @@
-"""Stands in for the config classes that some models bring, as --trust-remote-code would load them."""
+"""Stands in for the config classes that --trust-remote-code would load from some models."""
 
 import json
 

@@ -40,7 +40,8 @@ def _rank_count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m tileplan.describe",
-        description="Has this Python's vLLM build a model with no GPU and no weights, and writes what it built.",
+        description="Has this Python's vLLM build a model with no GPU and no weights, "
+        "and writes what it built.",
         epilog=_EXAMPLE,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -213,5 +214,8 @@ def _report(layout: dict[str, Any]) -> None:
 def _why_not(args: argparse.Namespace, config: dict[str, Any], complaint: str) -> str:
     text = f"vLLM cannot describe this model, even on one GPU: {complaint}"
     if "auto_map" in config and not args.trust_remote_code:
-        text += "\nIts config points to Python files. If it needs them, read them, and add --trust-remote-code."
+        text += (
+            "\nIts config points to Python files. If it needs them, read them, "
+            "and add --trust-remote-code."
+        )
     return text

@@ -34,7 +34,8 @@ def format_of(layer: Any, prefix: str, n: int, k: int, copies: int, dtype: str) 
     weight = next((tensors[name] for name in _WEIGHT_NAMES if name in tensors), None)
     if weight is None:
         raise ValueError(
-            f"a {type(layer).__name__} keeps its weight in a way that tileplan does not know: {list(tensors)}"
+            f"a {type(layer).__name__} keeps its weight in a way that tileplan does not know: "
+            f"{list(tensors)}"
         )
     scales = next((tensors[name] for name in _SCALE_NAMES if name in tensors), None)
     if scales is None:

@@ -17,13 +17,15 @@ Backend SglangRocmDense(const Ranks& ranks, const GemmKind& gemm) {
 }
 
 Backend SglangRocmExperts(const Ranks& ranks, const GemmKind& gemm) {
+  const Backend backend = RocmExpertBackend(ranks, gemm);
+  if (backend != Backend::kAiterMoe) return backend;
   // Its override for gpt-oss leaves only MXFP4 to aiter.
   if (ranks.model.type == "gpt_oss" && gemm.format.weight != StoredType::kMxfp4)
     return Backend::kTritonMoe;
   if (ranks.model.checkpoint.method == "quark" &&
       gemm.format.scaling == Scaling::kTensor)
     return Backend::kTritonMoe;
-  return RocmExpertBackend(ranks, gemm);
+  return backend;
 }
 
 bool PrefersFlashInfer(const Ranks& ranks) {

@@ -7,6 +7,7 @@ import torch
 import torch.utils._device
 from torch import Tensor
 
+_MAP_NORESERVE = 0x4000  # From <sys/mman.h>. Python names it only from 3.13.
 # The engines use "meta" too, for tensors that take no memory. The index marks ours.
 _BACKING = torch.device("meta:1")
 _CONSTRUCTORS = torch.utils._device._device_constructors()
@@ -52,7 +53,7 @@ def _weightless(like: Any) -> Any:
 def _untouched_zeros(*args: Any, **kwargs: Any) -> Any:
     """vLLM keeps up to 40 GiB of zeros on the host. Pages that nobody touches cost nothing."""
     like = torch.zeros(*args, **kwargs | {"device": "meta"})
-    pages = mmap.mmap(-1, like.nbytes + like.itemsize, mmap.MAP_PRIVATE | mmap.MAP_NORESERVE)
+    pages = mmap.mmap(-1, like.nbytes + like.itemsize, mmap.MAP_PRIVATE | _MAP_NORESERVE)
     return torch.frombuffer(pages, dtype=like.dtype)[:-1].view(like.shape)
 
 

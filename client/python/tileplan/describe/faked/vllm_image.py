@@ -60,7 +60,7 @@ def install(board: Board, gpu_count: int, architectures: Collection[str]) -> Non
 
 
 def _fake_engrams() -> None:
-    """DeepSeek-V4.1 reads its tokenizer as it is built, and keeps its tables in the host's memory."""
+    """DeepSeek-V4.1 reads its tokenizer as it is built, and keeps its tables on the host."""
     from vllm.models.deepseek_v41.common import engram
 
     construct = engram.NgramHashState.__init__
