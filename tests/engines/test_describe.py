@@ -9,6 +9,7 @@ import corpus
 import descriptions
 import fake_gpu
 import judge
+import models
 import pytest
 import renew_models
 import vllm_weights
@@ -113,15 +114,27 @@ def test_a_description_agrees_with_a_known_family(client, tmp_path, name, device
             assert times[0] == times[1]
 
 
+@pytest.mark.parametrize("name", ["gemma-3-27b", "nemotron-3-super"])
+def test_described_windows_and_states_size_the_cache_as_the_family_does(client, tmp_path, name):
+    describe(models.FOLDER / name, "--device", "h200", "--out", tmp_path / "made.json")
+    layout = {"device": "h200", "tensor_parallel": 4, "pipeline_parallel": 2}
+    known, described = (
+        client.plan_model(Deployment(models.FOLDER / name, description=each, **layout)).memory
+        for each in (None, tmp_path / "made.json")
+    )
+    assert described.kv_token_count == pytest.approx(known.kv_token_count, rel=0.005)
+
+
 def test_remote_code_runs_only_if_the_user_says_so(tmp_path):
     config = checkpoints.config("dense/16-bit") | {
         "model_type": "own",
-        "auto_map": {"AutoConfig": "own.OwnConfig"},
+        "auto_map": {"AutoConfig": "own.OwnConfig", "AutoModel": "own.OwnModel"},
     }
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "own.py").write_text(
         f"import transformers\nopen({str(tmp_path / 'ran')!r}, 'w').close()\n"
         "class OwnConfig(transformers.LlamaConfig):\n    model_type = 'own'\n"
+        "class OwnModel(transformers.LlamaModel):\n    config_class = OwnConfig\n"
     )
     home = {"HF_HOME": str(tmp_path / "home")}
     result = describe(tmp_path, "--device", "h100", **home)

@@ -50,6 +50,14 @@ def test_caches_come_from_the_layers(plan):
     assert rank.kv_bytes_per_token == 32 * 2 * 256
 
 
+def test_windows_and_states_lie_in_their_own_layers(plan):
+    window, full = descriptions.read("gemma2")["layouts"][0]["caches"]
+    assert (window["span_tokens"], window["layers"]) == (4096, [*range(0, 26, 2)])
+    assert (full["kind"], full["layers"]) == ("full", [*range(1, 26, 2)])
+    first, last = plan("falcon_h1", pipeline_parallel=2).memory.rank_groups
+    assert first.state_bytes_per_sequence == last.state_bytes_per_sequence > 0
+
+
 def test_stages_are_cut_from_the_list_of_layers(plan):
     whole = plan("ernie4_5_moe")
     first, last = plan("ernie4_5_moe", pipeline_parallel=2).memory.rank_groups

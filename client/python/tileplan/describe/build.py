@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import tempfile
+import textwrap
 import traceback
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -116,5 +117,5 @@ def _complaint(error: Exception) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     frame = [each for each in frames if Path(each.filename).name != "utils.py"][-1]
     _, in_vllm, file = frame.filename.rpartition("/vllm/")
-    words = " ".join(str(error).split()) or frame.line
+    words = textwrap.shorten(str(error), 400) or frame.line  # Some list every type that it knows.
     return f"{words} ({file if in_vllm else Path(file).name})"

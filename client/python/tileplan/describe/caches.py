@@ -9,8 +9,11 @@ from tileplan.describe.weights import Row, layer_of, with_layers
 
 def caches_of(built: Built) -> list[Row]:
     layer_count = built.config.model_config.get_total_num_hidden_layers()
+    # A cache's name need not be its module's path: Falcon-H1 numbers its states after its layers.
+    paths = {module: path for path, module in built.model.named_modules()}
+    modules = built.config.compilation_config.static_forward_context
     return with_layers(
-        (_row(each, built.config), layer_of(name, layer_count))
+        (_row(each, built.config), layer_of(paths.get(modules[name], name), layer_count))
         for name, each in built.caches.items()
     )
 
@@ -18,7 +21,7 @@ def caches_of(built: Built) -> list[Row]:
 def _row(layer: Any, config: Any) -> Row:
     from vllm.utils.torch_utils import kv_cache_dtype_str_to_dtype
 
-    spec, manager = layer.spec, layer.manager_config
+    spec = layer.spec
     if hasattr(spec, "shapes"):
         sizes = zip(spec.shapes, spec.dtypes, strict=True)
         return {
@@ -29,7 +32,7 @@ def _row(layer: Any, config: Any) -> Row:
         return {"kind": "state", "state_bytes": spec.page_size_bytes}
     row: Row = {"kind": "full"}
     for kind, field in (("window", "sliding_window"), ("chunk", "attention_chunk_size")):
-        if (tokens := getattr(manager, field, None)) and "Full" not in layer.manager_cls.__name__:
+        if tokens := getattr(layer.manager_config.params, field, None):
             row = {"kind": kind, "span_tokens": tokens}
     token_bytes = math.ceil(spec.real_page_size_bytes / spec.block_size)
     # Only these follow --kv-cache-dtype. An indexer's keys have a type of their own.

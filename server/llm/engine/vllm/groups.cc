@@ -90,7 +90,7 @@ Pages CompressedPages(const Layers& layers, int64_t bytes) {
 
 // The float32 sums that await a layer's next summary.
 CacheGroup PendingSums(const Model& model, const Mixer& mixer) {
-  constexpr int64_t kBytesPerElement = 2 * 4;  // A value and its gate.
+  constexpr int64_t kBytesPerElement = 8;  // A float32 value and its gate.
   if (SharesSummaries(model))
     return {GroupKind::kRing,
             kSharedRingTokens,
