@@ -17,7 +17,8 @@ from tileplan.describe.faked import gpu
 from tileplan.describe.faked.boards import DEVICES
 
 # The architectures that kernels are compiled for, each with the board that stands for it.
-BOARDS = {DEVICES[name].arch: DEVICES[name] for name in ("mi300x", "mi355x", "h100")}
+_PROFILES = ("mi300x", "mi355x", "h100", "l40s", "b200", "rtx5090")
+BOARDS = {DEVICES[name].arch: DEVICES[name] for name in _PROFILES}
 # These keep the engines off the network, and from compiling C++ as they load.
 _QUIET = {
     "VLLM_NO_USAGE_STATS": "1",

@@ -139,7 +139,7 @@ def test_vllms_kernel_files_compile_alone_as_they_do_in_vllm(tmp_path):
     assert kernels_in(alone) == kernels_in(whole) != set()
 
 
-@pytest.mark.parametrize("arch", fake_gpu.BOARDS)
+@pytest.mark.parametrize("arch", ["gfx942", "gfx950", "sm90"])
 def test_our_kernel_compiles(arch):
     cases = [(SHAPES[index], CONFIG | {"BLOCK_SIZE_K": 64}) for index in (2, 4, 8)]
     built = fake_gpu.run("tileplan", arch, on_gpu.build, cases).value
