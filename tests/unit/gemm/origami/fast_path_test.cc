@@ -22,9 +22,11 @@ int64_t AnySize(int64_t bits) {
 }
 
 Machine AnyMachine() {
-  const auto amd_count = std::ranges::count_if(
-      Profiles(), [](const Device& each) { return CheckModelled(each).ok(); });
-  Device device = Profiles()[Between(0, amd_count - 1)];
+  std::vector<const Device*> modelled;
+  for (const Device& each : Profiles()) {
+    if (CheckModelled(each).ok()) modelled.push_back(&each);
+  }
+  Device device = *modelled[Between(0, std::ssize(modelled) - 1)];
   DeviceFigures& figures = device.figures;
   if (Between(0, 2) == 0) {
     device.arch =
