@@ -162,7 +162,7 @@ def test_the_engine_takes_the_launch_flags(engine, client):
     base = Deployment(models.FOLDER / "deepseek-v3", engine=engine, expert_parallel=True, **layout)
     deployments = [
         replace(base, kv_cache_dtype="fp8", max_sequence_tokens=4096, aiter=True, aiter_moe=False),
-        replace(base, mtp=True, aiter=True, fuse_shared_expert=True),
+        replace(base, pipeline_parallel=1, mtp=True, aiter=True, fuse_shared_expert=True),
         replace(base, data_parallel_attention=engine == "sglang"),
         Deployment(models.FOLDER / "phi-4", engine=engine, quantization="fp8"),
     ]
