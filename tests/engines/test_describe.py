@@ -125,6 +125,17 @@ def test_described_windows_and_states_size_the_cache_as_the_family_does(client, 
     assert described.kv_token_count == pytest.approx(known.kv_token_count, rel=0.005)
 
 
+@pytest.mark.parametrize("name", ["deepseek-v4-flash", "glm-5.3-fp8"])
+def test_described_compressed_and_sparse_models_start_as_planned(client, tmp_path, name):
+    folder, made = models.FOLDER / name, tmp_path / "made.json"
+    describe(folder, "--device", "h200", "--out", made)
+    deployment = Deployment(folder, device="h200", tensor_parallel=8, description=made)
+    plan, case = plan_and_case(client, deployment, folder)
+    (answer,) = judge.ask([case], 1)
+    assert answer["starts"], answer
+    assert plan.memory.kv_token_count == pytest.approx(answer["kv_tokens"], rel=0.05)
+
+
 def test_remote_code_runs_only_if_the_user_says_so(tmp_path):
     config = checkpoints.config("dense/16-bit") | {
         "model_type": "own",

@@ -125,13 +125,16 @@ Mixer MixerAt(const ConfigReader& row, const Model& model) {
   const auto size_at = [&](absl::string_view key) {
     return row.Integer(key, 0, kMaxCacheBytes).value_or(0);
   };
-  Mixer mixer = {.kind = OneOf<Mixer::Kind>(
-                     row, "kind", {"full", "window", "chunk", "state"}),
-                 .layers = LayersAt(row, model),
-                 .heads = 1,
-                 .kv_heads = 1,
-                 .key_size = size_at("token_elements"),
-                 .plain_index_size = CeilDiv(size_at("token_bytes"), 2)};
+  Mixer mixer = {
+      .kind =
+          OneOf<Mixer::Kind>(row, "kind", {"full", "window", "chunk", "state"}),
+      .layers = LayersAt(row, model),
+      .heads = 1,
+      .kv_heads = 1,
+      .key_size = size_at("token_elements"),
+      .plain_index_size = CeilDiv(size_at("token_bytes"), 2),
+      .packed_block_tokens =
+          row.Integer("packed_block_tokens", 1, kMaxPositions).value_or(0)};
   if (row.Text("kind") == "state") {
     // One head, whose matrix has that many bytes.
     return {
@@ -140,6 +143,7 @@ Mixer MixerAt(const ConfigReader& row, const Model& model) {
         .heads = 1,
         .key_size = CeilDiv(Required(row, "state_bytes", 1, kMaxCacheBytes), 4),
         .value_size = 1,
+        .packed_block_tokens = mixer.packed_block_tokens,
         .state = Mixer::State{4, 0, 1}};
   }
   if (mixer.key_size + mixer.plain_index_size == 0)

@@ -48,7 +48,8 @@ struct Mixer {
   int64_t rotary_size = 0;         // That part.
   int64_t tokens_per_summary = 0;  // 0 if the layer keeps none.
   int64_t plain_index_size = 0;  // Of a 16-bit key that picks blocks of tokens.
-  std::optional<Indexer> indexer;  // A sparse layer with none borrows one.
+  int64_t packed_block_tokens = 0;  // A description's, if pages stay unequal.
+  std::optional<Indexer> indexer;   // A sparse layer with none borrows one.
   std::optional<State> state;
 };
 

@@ -44,8 +44,10 @@ def start_vllm(board: Board, aiter: bool, architectures: Collection[str]) -> Non
     size = board.memory_bytes
     runtime.install(board, MAX_RANKS, stand_ins.returning(0), stand_ins.returning((size, size)))
     vllm_image.install(board, MAX_RANKS, architectures)
+    from vllm.v1.attention.ops import cp_common
     from vllm.v1.worker import workspace
 
+    cp_common.symm_mem_available = False  # Fused collectives need real peers, and hold no weight.
     workspace.init_workspace_manager("cuda")
 
 
@@ -85,7 +87,9 @@ def _build(model: str, tp: int, ep: bool, arguments: dict[str, Any]) -> Built:
 
     def group(size: int) -> Any:
         first = {"rank": 0, "rank_in_group": 0, "is_first_rank": True, "is_last_rank": True}
-        return mock.MagicMock(world_size=size, **first)
+        made = mock.MagicMock(world_size=size, **first)
+        made.device_communicator.ca_comm = None
+        return made
 
     groups = {name: group(tp) for name in ("_WORLD", "_TP", "_EP", "_ETP")}
     groups |= {name: group(1) for name in ("_PP", "_DP", "_PCP", "_DCP")}

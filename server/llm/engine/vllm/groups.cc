@@ -70,16 +70,20 @@ std::vector<CacheGroup> PlainBuckets(const Ranks& ranks,
     const GroupKind kind = GroupKindOf(mixer);
     const int64_t span_tokens =
         kind == GroupKind::kFull ? 0 : mixer.span_tokens;
+    const int64_t own_tokens = mixer.packed_block_tokens > 0
+                                   ? mixer.packed_block_tokens
+                                   : block_tokens;
     auto bucket = std::ranges::find_if(buckets, [&](const CacheGroup& each) {
-      return each.kind == kind && each.span_tokens == span_tokens;
+      return each.kind == kind && each.span_tokens == span_tokens &&
+             each.block_tokens == own_tokens;
     });
     if (bucket == buckets.end()) {
-      bucket = buckets.insert(bucket, {kind, block_tokens, span_tokens});
+      bucket = buckets.insert(bucket, {kind, own_tokens, span_tokens});
     }
     const auto& [each_bytes, index_bytes, own_state_bytes] = caches[i];
     bucket->pages.push_back(
         {mixer.layers,
-         block_tokens * (each_bytes + index_bytes) + own_state_bytes});
+         own_tokens * (each_bytes + index_bytes) + own_state_bytes});
   }
   return buckets;
 }
@@ -173,6 +177,8 @@ std::vector<CacheGroup> CacheGroupsOf(const Ranks& ranks) {
   if (HasMixer(model, Mixer::Kind::kCompressed))
     return PackedGroups(CompressedBuckets(model, format));
   for (const Mixer& mixer : model.mixers) {
+    if (mixer.packed_block_tokens > 0)
+      return PackedGroups(PlainBuckets(ranks, format));
     if (mixer.indexer && mixer.indexer->tokens_per_key > 1)
       return PackedGroups(PooledBuckets(ranks, mixer, format));
   }
