@@ -54,6 +54,10 @@ struct ArchInfo {
 
 const ArchInfo& InfoOf(Arch arch);
 
+inline const char* VendorOf(Arch arch) {
+  return InfoOf(arch).is_nvidia ? "NVIDIA" : "AMD";
+}
+
 // Takes "gfx942", or a full target such as "gfx942:sramecc+:xnack-".
 absl::StatusOr<Arch> ParseArch(absl::string_view name);
 

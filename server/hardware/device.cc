@@ -44,6 +44,7 @@ absl::Status CheckDevice(const Device& device) {
     TILEPLAN_RETURN_IF_ERROR(Within(
         kRatesName, CheckInRange(name, device.rates.*member, 0, kMostRate)));
   }
+  TILEPLAN_RETURN_IF_ERROR(Within(kLinksName, CheckLinks(device.links)));
   if (device.figures.xcd_count > device.figures.cu_count) {
     return InvalidField(
         "xcd_count",
@@ -139,6 +140,11 @@ void FillRates(const Device* profile, Device& device) {
   }
 }
 
+Links LikelyLinks(const Device& device) {
+  const Device* board = BoardOf(device);
+  return board != nullptr ? board->links : kPcie4;
+}
+
 }  // namespace
 
 absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec) {
@@ -176,6 +182,7 @@ absl::StatusOr<Device> MakeCustomDevice(const DeviceSpec& spec) {
                 device.base_profile.empty() ? device.name : device.base_profile,
                 device.arch),
             device);
+  device.links = Filled(spec.links, LikelyLinks(device));
   TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
   return device;
 }
@@ -212,7 +219,9 @@ absl::StatusOr<Device> MakeDetectedDevice(const DeviceSpec& spec,
                 spec.base_profile.empty() ? device.name : spec.base_profile,
                 device.arch),
             device);
+  device.links = Filled(spec.links, LikelyLinks(device));
   TILEPLAN_RETURN_IF_ERROR(CheckDevice(device));
+
   // Some builds of amdgpu sum L2 over a partition's dies
   // (fill_in_l2_l3_pcache).
   if (profile && arch.has_many_dies &&

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/hardware/architecture.h"
+#include "server/hardware/links.h"
 
 namespace tileplan {
 
@@ -68,6 +69,7 @@ struct DeviceSpec {
   std::string base_profile;
   DeviceFigures figures;
   MatrixRates rates;
+  Links links;
 };
 
 // A checked device: every required figure is known and in range.
@@ -76,6 +78,7 @@ struct Device {
   Arch arch = Arch::kGfx942;
   DeviceFigures figures;
   MatrixRates rates;
+  Links links;
   DeviceSource source = DeviceSource::kProfile;
   std::string base_profile;  // What filled the gaps, if anything.
   // Names of the figures that no driver or published capture vouches for.

@@ -93,6 +93,38 @@ absl::StatusOr<MatrixRates> ParseRates(const Json& object) {
   return rates;
 }
 
+absl::StatusOr<Links> ParseLinks(const Json& object) {
+  if (!object.is_object())
+    return InvalidField("",
+                        R"(must be an object, such as {"node_gb_per_s": 448})");
+  Links links;
+  for (const auto& item : object.items()) {
+    const std::string& key = item.key();
+    const Json& value = item.value();
+    if (value.is_null()) continue;
+    if (key == "gpus_per_node") {
+      TILEPLAN_ASSIGN_WITHIN(key, links.gpus_per_node, ParseInteger(value));
+    } else if (key == "point_to_point") {
+      if (!value.is_boolean())
+        return InvalidField(key, absl::StrCat("is ", Shown(value),
+                                              "; set it to true or false"));
+      links.point_to_point = value.get<bool>();
+    } else if (key == "node_gb_per_s" || key == "network_gb_per_s") {
+      if (!value.is_number())
+        return InvalidField(
+            key, absl::StrCat("is ", Shown(value), "; set it to a number"));
+      (key == "node_gb_per_s" ? links.node_gb_per_s : links.network_gb_per_s) =
+          value.get<double>();
+    } else {
+      return InvalidField(
+          "", absl::StrCat("has the key ", Quoted(key),
+                           "; it takes gpus_per_node, node_gb_per_s, "
+                           "network_gb_per_s and point_to_point"));
+    }
+  }
+  return links;
+}
+
 absl::StatusOr<DeviceSpec> ParseSpec(const Json& object) {
   DeviceSpec spec;
   for (const auto& item : object.items()) {
@@ -106,6 +138,8 @@ absl::StatusOr<DeviceSpec> ParseSpec(const Json& object) {
                              ParseInteger(value));
     } else if (key == kRatesName) {
       TILEPLAN_ASSIGN_WITHIN(key, spec.rates, ParseRates(value));
+    } else if (key == kLinksName) {
+      TILEPLAN_ASSIGN_WITHIN(key, spec.links, ParseLinks(value));
     } else if (key == "name") {
       TILEPLAN_ASSIGN_WITHIN(key, spec.name, ParseText(value));
     } else if (key == "arch") {
@@ -119,7 +153,7 @@ absl::StatusOr<DeviceSpec> ParseSpec(const Json& object) {
       }
       return absl::InvalidArgumentError(
           absl::StrCat("the key ", Quoted(key), " is unknown; a device has ",
-                       known, ", ", kRatesName));
+                       known, ", ", kRatesName, ", ", kLinksName));
     }
   }
   return spec;
@@ -175,6 +209,11 @@ std::string ToJson(const ProbeReport& report) {
     for (const FigureInfo& figure : kFigures) {
       const int64_t value = spec.figures.*figure.member;
       if (value != 0) device[figure.name] = value;
+    }
+    if (const Links& links = spec.links; links.node_gb_per_s > 0) {
+      device[kLinksName] = {{"gpus_per_node", links.gpus_per_node},
+                            {"node_gb_per_s", links.node_gb_per_s},
+                            {"point_to_point", links.point_to_point}};
     }
     json["devices"].push_back(device);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -96,10 +97,50 @@ constexpr Row kRows[] = {
 };
 // clang-format on
 
+// AMD's are from its data sheets, with one 400 Gb/s adapter assumed for each
+// GPU. NVIDIA's are from systems/*.yaml in aiconfigurator-core 0.12.0, where a
+// GB200's or GB300's other nodes are those of its NVLink rack. The H20 is taken
+// for an H100, and any board that is not here for a PCIe 4 card: the gfx90a
+// boards' partial meshes of xGMI too.
+constexpr Links kMi300Mesh = {8, 7 * 64, 50, true};
+constexpr Links kMi350Mesh = {8, 7 * 76.8, 50, true};
+constexpr Links kPcie5 = {8, 64, 50};
+constexpr std::pair<absl::string_view, Links> kBoardLinks[] = {
+    {"mi300a", {4, 3 * 128, 50, true}},
+    {"mi300x", kMi300Mesh},
+    {"mi300x-cpx", kMi300Mesh},
+    {"mi308x", kMi300Mesh},
+    {"mi325x", kMi300Mesh},
+    {"mi350x", kMi350Mesh},
+    {"mi355x", kMi350Mesh},
+    {"mi350p", kPcie5},
+    {"rx9070xt", kPcie5},
+    {"r9700", kPcie5},
+    {"a100", {8, 300, 25}},
+    {"h100", {8, 450, 50}},
+    {"h200", {8, 450, 50}},
+    {"h20", {8, 450, 50}},
+    {"h100-pcie", kPcie5},
+    {"h100-nvl", kPcie5},
+    {"b200", {8, 900, 100}},
+    {"b300", {8, 900, 100}},
+    {"gb200", {4, 900, 900}},
+    {"gb300", {4, 900, 900}},
+    {"rtx-pro-6000", kPcie5},
+    {"rtx5090", kPcie5}};
+
+Links LinksOf(absl::string_view board) {
+  for (const auto& [name, links] : kBoardLinks) {
+    if (name == board) return links;
+  }
+  return kPcie4;
+}
+
 std::vector<Device> MakeProfiles() {
   std::vector<Device> profiles;
   for (const Row& row : kRows) {
-    Device device = {.name = row.name, .arch = row.arch};
+    Device device = {
+        .name = row.name, .arch = row.arch, .links = LinksOf(row.name)};
     for (size_t i = 0; i < std::size(kFigures); ++i) {
       device.figures.*kFigures[i].member =
           static_cast<int64_t>(row.figures[i].value * Real(kColumnUnits[i]));

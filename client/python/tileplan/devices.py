@@ -19,6 +19,14 @@ class MatrixRates:
 
 
 @dataclass(frozen=True, slots=True)
+class Links:
+    gpus_per_node: int = 0
+    node_gb_per_s: float = 0
+    network_gb_per_s: float = 0
+    point_to_point: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Device:
     """A GPU, or one partition of one. `base_profile` fills whatever is left out."""
 
@@ -36,6 +44,7 @@ class Device:
     source: str | None = None
     unconfirmed: tuple[str, ...] = ()
     flops_per_cycle: MatrixRates | None = None
+    links: Links | None = None
 
     @classmethod
     def from_torch(cls, index: int | None = None, base_profile: str | None = None) -> "Device":
@@ -77,8 +86,10 @@ class Device:
         if not 0 <= index < len(report["devices"]):
             notes = "".join(f"; {note}" for note in report["notes"])
             raise PreconditionError(f"tileplan-probe found no GPU {index}{notes}", "NO_DEVICE")
-        known = report["devices"][index].items()
-        return cls(**{k: v for k, v in known if k in cls.__slots__}, source=report["source"])
+        known = {k: v for k, v in report["devices"][index].items() if k in cls.__slots__}
+        if "links" in known:
+            known["links"] = Links(**known["links"])
+        return cls(**known, source=report["source"])
 
 
 def worker_device(index: int | None = None) -> str | Device | None:

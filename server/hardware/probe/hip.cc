@@ -63,8 +63,7 @@ int64_t CusPerMultiprocessor(const std::string& arch_name) {
   return arch.ok() && InfoOf(*arch).is_rdna && paired ? 2 : 1;
 }
 
-int64_t XcdCount(const Runtime& hip, int index, const hipDeviceProp_t& gpu,
-                 const std::string& kfd_root) {
+int64_t XcdCount(const Runtime& hip, int index, const DeviceSpec& by_kfd) {
   int count = 0;
   if (hip.get_attribute != nullptr &&
       hip.get_attribute(
@@ -73,8 +72,7 @@ int64_t XcdCount(const Runtime& hip, int index, const hipDeviceProp_t& gpu,
       count > 0) {
     return count;
   }
-  return KfdXcdCount(kfd_root,
-                     {gpu.pciDomainID, gpu.pciBusID, gpu.pciDeviceID});
+  return by_kfd.figures.xcd_count;
 }
 
 DeviceSpec Describe(const hipDeviceProp_t& gpu) {
@@ -117,9 +115,11 @@ ProbeReport ProbeHip(const std::string& kfd_root) {
                                           " failed with error ", error));
       continue;
     }
-    report.devices.push_back(Describe(gpu));
-    report.devices.back().figures.xcd_count =
-        XcdCount(*hip, index, gpu, kfd_root);
+    const DeviceSpec by_kfd =
+        KfdGpuAt(kfd_root, {gpu.pciDomainID, gpu.pciBusID, gpu.pciDeviceID});
+    DeviceSpec& spec = report.devices.emplace_back(Describe(gpu));
+    spec.figures.xcd_count = XcdCount(*hip, index, by_kfd);
+    spec.links = by_kfd.links;
   }
   return report;
 }

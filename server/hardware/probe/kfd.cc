@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 #include <system_error>
 #include <vector>
 
@@ -76,21 +77,68 @@ int64_t L2Bytes(const Path& node) {
   return 0;
 }
 
+// From kfd_crat.h and kfd_crat.c. A weight is one hop's between two whole GPUs;
+// partitions and longer routes have others.
+constexpr int64_t kPcieLink = 2;
+constexpr int64_t kXgmiLink = 11;
+constexpr int64_t kDirectXgmiWeight = 15;
+
+// Only the two plain cases: a link to every other GPU, or to none. Any other
+// leaves the links unknown, as does a GPU that is alone, since its owner may be
+// planning for a larger machine.
+Links ReadLinks(const Path& node) {
+  int64_t gpu_count = 0;
+  std::set<std::string> cpus;
+  for (const Path& other : NumberedFolders(node.parent_path())) {
+    // One that cannot be read is a GPU outside our container.
+    Properties properties = ReadProperties(other);
+    if (properties.empty() || properties["simd_count"] > 0) {
+      ++gpu_count;
+    } else {
+      cpus.insert(other.filename().string());
+    }
+  }
+  int64_t peer_count = 0;
+  double mesh_mb_per_s = 0;
+  double bus_mb_per_s = 0;
+  for (const Path& folder : NumberedFolders(node / "io_links")) {
+    Properties link = ReadProperties(folder);
+    const double mb_per_s = Real(link["max_bandwidth"]);
+    if (link["type"] == kPcieLink) bus_mb_per_s = mb_per_s;
+    if (link["type"] != kXgmiLink ||
+        cpus.contains(absl::StrCat(link["node_to"])))
+      continue;
+    if (mb_per_s == 0 ||
+        (link["weight"] != 0 && link["weight"] != kDirectXgmiWeight))
+      return {};
+    ++peer_count;
+    mesh_mb_per_s += mb_per_s;
+  }
+  if (peer_count > 0 && peer_count + 1 < gpu_count) return {};
+  const Links links = peer_count > 0
+                          ? Links{peer_count + 1, mesh_mb_per_s / 1000, 0, true}
+                          : Links{0, gpu_count > 1 ? bus_mb_per_s / 1000 : 0};
+  // A figure that makes no sense must not cost us the GPU.
+  return CheckLinks(Filled(links, kPcie4)).ok() ? links : Links();
+}
+
 DeviceSpec ReadGpu(const Path& node, Properties& gpu) {
   Properties memory = ReadProperties(node / "mem_banks" / "0");
   // The array counts include disabled CUs; the SIMD count does not.
   const int64_t simds_per_cu = gpu["simd_per_cu"];
-  return {
-      .arch = ArchName(gpu["gfx_target_version"]),
-      .figures = {
-          .cu_count = simds_per_cu > 0 ? gpu["simd_count"] / simds_per_cu : 0,
-          .xcd_count = gpu["num_xcc"],
-          .lds_bytes = KibToBytes(gpu["lds_size_in_kb"]),
-          .l2_bytes = L2Bytes(node),
-          .core_mhz = gpu["max_engine_clk_fcompute"],
-          .memory_mhz = memory["mem_clk_max"],
-          .memory_bytes = memory["size_in_bytes"],
-      }};
+  return {.arch = ArchName(gpu["gfx_target_version"]),
+          .figures =
+              {
+                  .cu_count =
+                      simds_per_cu > 0 ? gpu["simd_count"] / simds_per_cu : 0,
+                  .xcd_count = gpu["num_xcc"],
+                  .lds_bytes = KibToBytes(gpu["lds_size_in_kb"]),
+                  .l2_bytes = L2Bytes(node),
+                  .core_mhz = gpu["max_engine_clk_fcompute"],
+                  .memory_mhz = memory["mem_clk_max"],
+                  .memory_bytes = memory["size_in_bytes"],
+              },
+          .links = ReadLinks(node)};
 }
 
 }  // namespace
@@ -132,7 +180,7 @@ ProbeReport ProbeKfd(const std::string& root) {
   return report;
 }
 
-int64_t KfdXcdCount(const std::string& root, const PciAddress& address) {
+DeviceSpec KfdGpuAt(const std::string& root, const PciAddress& address) {
   for (const Path& node : NumberedFolders(Path(root) / "nodes")) {
     Properties gpu = ReadProperties(node);
     // location_id is bus:8, device:5, function:3. The driver puts a partition's
@@ -140,9 +188,9 @@ int64_t KfdXcdCount(const std::string& root, const PciAddress& address) {
     const PciAddress found = {.domain = gpu["domain"],
                               .bus = (gpu["location_id"] >> 8) & 0xff,
                               .device = (gpu["location_id"] >> 3) & 0x1f};
-    if (gpu["simd_count"] > 0 && found == address) return gpu["num_xcc"];
+    if (gpu["simd_count"] > 0 && found == address) return ReadGpu(node, gpu);
   }
-  return 0;
+  return {};
 }
 
 }  // namespace tileplan

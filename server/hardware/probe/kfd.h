@@ -23,8 +23,8 @@ struct PciAddress {
 // environment leaves visible, in the order that HIP would number them.
 ProbeReport ProbeKfd(const std::string& root);
 
-// The dies in each partition of the card at `address`, or 0 if unknown.
-int64_t KfdXcdCount(const std::string& root, const PciAddress& address);
+// The first partition of the card at `address`. Empty if there is none.
+DeviceSpec KfdGpuAt(const std::string& root, const PciAddress& address);
 
 }  // namespace tileplan
 

@@ -8,6 +8,7 @@ namespace {
 
 DeviceSpec FromProto(const v1::Device& device) {
   const v1::MatrixRates& rates = device.flops_per_cycle();
+  const v1::Links& links = device.links();
   return {.name = device.name(),
           .arch = device.arch(),
           .base_profile = device.base_profile(),
@@ -19,7 +20,9 @@ DeviceSpec FromProto(const v1::Device& device) {
                       .memory_mhz = device.memory_mhz(),
                       .memory_bytes = device.memory_bytes(),
                       .memory_gb_per_s = device.memory_gb_per_s()},
-          .rates = {rates.at_16_bits(), rates.at_8_bits(), rates.at_4_bits()}};
+          .rates = {rates.at_16_bits(), rates.at_8_bits(), rates.at_4_bits()},
+          .links = {links.gpus_per_node(), links.node_gb_per_s(),
+                    links.network_gb_per_s(), links.point_to_point()}};
 }
 
 constexpr std::pair<DeviceSource, v1::DeviceSource> kSources[] = {
@@ -74,6 +77,11 @@ void ToProto(const Device& device, v1::Device& out) {
   rates.set_at_16_bits(static_cast<int32_t>(device.rates.at_16_bits));
   rates.set_at_8_bits(static_cast<int32_t>(device.rates.at_8_bits));
   rates.set_at_4_bits(static_cast<int32_t>(device.rates.at_4_bits));
+  v1::Links& links = *out.mutable_links();
+  links.set_gpus_per_node(static_cast<int32_t>(device.links.gpus_per_node));
+  links.set_node_gb_per_s(device.links.node_gb_per_s);
+  links.set_network_gb_per_s(device.links.network_gb_per_s);
+  links.set_point_to_point(device.links.point_to_point);
   out.set_base_profile(device.base_profile);
   out.set_source(EnumToProto<kSources>(device.source));
   for (const std::string& name : device.unconfirmed) out.add_unconfirmed(name);
