@@ -15,7 +15,7 @@ macro(generate_proto root name)
   list(APPEND service_sources ${stem}.grpc.pb.cc)
 endmacro()
 
-foreach(subject device error kernel layout model tenstorrent)
+foreach(subject device error kernel layout model serving tenstorrent)
   generate_proto(${CMAKE_CURRENT_SOURCE_DIR} tileplan/v1/${subject})
 endforeach()
 find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATH_SUFFIXES share/grpc-proto REQUIRED)

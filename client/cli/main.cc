@@ -274,6 +274,8 @@ int Main(int argc, char** argv) {
   CLI::App* shard = AddShard(app, shard_flags);
   PlanFlags plan_flags;
   LayoutsFlags layouts_flags;
+  SizeFlags size_flags;
+  CLI::App* size = AddSize(app, size_flags);
   CLI::App* layouts = AddLayouts(app, layouts_flags);
   CLI::App* plan = AddPlan(app, plan_flags);
   ExportFlags export_flags;
@@ -286,7 +288,7 @@ int Main(int argc, char** argv) {
           ->footer(
               "Example:\n  tileplan health --server unix:/run/tileplan.sock");
   for (CLI::App* command :
-       {devices, select, shard, layouts, plan, exporter, health})
+       {devices, select, shard, size, layouts, plan, exporter, health})
     AddCommonFlags(*command, common);
   app.footer(kFooter);
   try {
@@ -301,6 +303,7 @@ int Main(int argc, char** argv) {
   if (*devices) return Finish(RunDevices(common));
   if (*select) return Finish(RunSelect(common, select_flags));
   if (*shard) return Finish(RunShard(common, shard_flags));
+  if (*size) return Finish(RunSize(common, size_flags));
   if (*layouts) return Finish(RunLayouts(common, layouts_flags));
   if (*plan) return Finish(RunPlan(common, plan_flags));
   if (*exporter) return Finish(RunExport(common, export_flags));

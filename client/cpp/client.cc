@@ -296,6 +296,24 @@ absl::StatusOr<v1::ExportConfigsResponse> Client::ExportConfigs(
                                                  request);
 }
 
+absl::StatusOr<v1::PredictServingResponse> Client::PredictServing(
+    v1::PredictServingRequest request) {
+  FillDevice(*request.mutable_deployment()->mutable_device());
+  return state_->Plan<v1::PredictServingResponse>(
+      "SizingService/PredictServing", request);
+}
+
+absl::StatusOr<v1::SizeDeploymentResponse> Client::SizeDeployment(
+    v1::SizeDeploymentRequest request) {
+  if (request.devices().empty()) request.add_devices();
+  for (v1::DeviceOffer& offer : *request.mutable_devices())
+    FillDevice(*offer.mutable_device());
+  // The cache watches only one device for each answer.
+  return Parse<v1::SizeDeploymentResponse>(
+      state_->transport().Call("/tileplan.v1.SizingService/SizeDeployment",
+                               request.SerializeAsString()));
+}
+
 v1::Error ErrorOf(const absl::Status& status) {
   v1::Error error;
   const absl::Cord payload =

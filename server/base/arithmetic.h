@@ -50,6 +50,20 @@ constexpr std::optional<int64_t> CheckedRoundUp(int64_t x, int64_t multiple) {
   return CheckedProduct(CeilDiv(x, multiple), multiple);
 }
 
+// The largest of `least` to `most` that passes. If none does, `least`.
+template <typename Test>
+int64_t LargestPassing(int64_t least, int64_t most, Test passes) {
+  while (least < most) {
+    const int64_t middle = most - (most - least) / 2;
+    if (passes(middle)) {
+      least = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return least;
+}
+
 // Marks the point where a count enters real arithmetic.
 constexpr double Real(int64_t count) { return static_cast<double>(count); }
 

@@ -1,11 +1,15 @@
 #include "server/llm/plan.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "server/base/error.h"
 #include "server/llm/placement/assumptions.h"
+#include "server/llm/placement/breaches.h"
 #include "server/llm/placement/placement.h"
+#include "server/llm/timing/caveats.h"
+#include "server/llm/timing/serving.h"
 
 namespace tileplan::llm {
 namespace {
@@ -39,6 +43,44 @@ absl::Status AddGemm(Gemm gemm, const std::vector<int64_t>& token_counts,
   return absl::OkStatus();
 }
 
+absl::Status AddServing(const Model& model, const Ranks& ranks,
+                        const PlanOptions& options, WorkBudget& budget,
+                        Plan& plan) {
+  const Device& device = ranks.deployment.device;
+  if (options.workloads.empty() || !CanBeTimed(device) ||
+      !HasCache(plan.memory))
+    return absl::OkStatus();
+  std::vector<std::string> doubts;
+  WarnOfOtherDevices(options.runs, {&device, 1}, doubts);
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const Correction correction,
+      CorrectionFrom(options.runs, model, ranks.deployment,
+                     /*is_first_device=*/true, budget, doubts));
+  plan.assumptions.emplace_back(kLoopAssumption);
+  if (correction.run_count() > 0)
+    plan.assumptions.push_back(CorrectionNote(correction, device));
+  const ServingModel serving(ranks, plan.memory);
+  for (const Workload& workload : options.workloads) {
+    TILEPLAN_RETURN_IF_ERROR(
+        budget.Spend(serving.PredictionWork(correction) + BreachWork(model),
+                     "predicting the workloads"));
+    AddCaveats(ranks, plan.memory,
+               plan.serving.emplace_back(serving.Report(workload, correction)),
+               plan.assumptions);
+  }
+  const Workload& longest =
+      std::ranges::max(options.workloads, {}, &Workload::SequenceTokens);
+  if (std::string warning = LengthWarning(plan.memory, longest);
+      !warning.empty())
+    doubts.push_back(std::move(warning));
+  // The times rest on these, too.
+  for (const std::string& doubt : doubts) {
+    plan.warnings.push_back(doubt);
+    plan.assumptions.push_back(doubt);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
@@ -54,6 +96,7 @@ absl::StatusOr<Plan> PlanModel(const Model& model, const Deployment& deployment,
   plan.memory = std::move(placement.memory);
   plan.launch = LaunchCommandOf(ranks, plan.memory.settings);
   plan.warnings = std::move(placement.warnings);
+  TILEPLAN_RETURN_IF_ERROR(AddServing(model, ranks, options, budget, plan));
   const Stage stage = ranks.Stages()[ranks.StageOf(options.rank)];
   for (Weight& weight :
        WeightsOf(ranks, stage, ranks.ExpertsOn(options.rank))) {

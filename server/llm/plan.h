@@ -19,6 +19,7 @@
 #include "server/llm/placement/weights.h"
 #include "server/llm/timing/gemms.h"
 #include "server/llm/timing/predictor.h"
+#include "server/llm/timing/user_runs.h"
 
 namespace tileplan::llm {
 
@@ -27,6 +28,8 @@ inline constexpr int64_t kMaxTokenCounts = 64;
 struct PlanOptions {
   int64_t rank = 0;
   std::vector<int64_t> token_counts;  // Empty means no picks.
+  std::vector<Workload> workloads;    // Each has passed CheckWorkload.
+  std::vector<UserRun> runs;
 };
 
 struct PlannedGemm {
@@ -43,6 +46,8 @@ struct Plan {
   std::vector<PlannedGemm> gemms;
   Memory memory;
   LaunchCommand launch;
+  // For each workload, unless there is no cache or the device cannot be timed.
+  std::vector<ServingPoint> serving;
   std::vector<std::string> warnings;
   std::vector<std::string> assumptions;
 };

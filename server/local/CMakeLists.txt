@@ -1,6 +1,6 @@
 tileplan_library(local
-  SOURCES aiter_configs.cc drafts.cc folder.cc http.cc hub.cc installed.cc model_files.cc output.cc records.cc shipped.cc
-    write_export.cc
+  SOURCES aiter_configs.cc drafts.cc folder.cc http.cc hub.cc installed.cc model_files.cc output.cc records.cc
+    result_files.cc shipped.cc write_export.cc
   PUBLIC tileplan_export
   PRIVATE absl::cleanup nlohmann_json::nlohmann_json re2::re2 ${CMAKE_DL_LIBS})
 

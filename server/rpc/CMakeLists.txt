@@ -21,12 +21,13 @@ tileplan_library(problem_convert
 tileplan_library(convert
   SOURCES
     convert/deployment_convert.cc convert/device_convert.cc convert/kernel_convert.cc
-    convert/memory_convert.cc convert/model_convert.cc
+    convert/memory_convert.cc convert/model_convert.cc convert/serving_convert.cc
   PUBLIC tileplan_export tileplan_problem_convert tileplan_rpc)
 tileplan_library(handlers
   SOURCES
     handlers/device_handlers.cc handlers/export_handlers.cc handlers/kernel_handlers.cc handlers/layout_handlers.cc
-    handlers/methods.cc handlers/model_handlers.cc handlers/request_scan.cc handlers/tenstorrent_handlers.cc
+    handlers/methods.cc handlers/model_handlers.cc handlers/request_scan.cc handlers/sizing_handlers.cc
+    handlers/tenstorrent_handlers.cc
   PUBLIC tileplan_convert tileplan_models
   PRIVATE tileplan_origami tileplan_sharded tileplan_tenstorrent)
 

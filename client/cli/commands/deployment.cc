@@ -44,6 +44,7 @@ absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
   if (flags.no_aiter_moe) deployment.set_aiter_moe(false);
   deployment.set_fuse_shared_expert(flags.fuse_shared_expert);
   deployment.set_mtp(flags.mtp);
+  deployment.set_draft_tokens(flags.draft_tokens);
   deployment.set_kv_cache_dtype(flags.kv_cache_dtype);
   if (flags.memory_utilization) {
     deployment.set_memory_utilization(*flags.memory_utilization);

@@ -7,30 +7,26 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands/connection.h"
 #include "client/cli/commands/deployment.h"
+#include "client/cli/commands/page_output.h"
 #include "client/cli/commands/parse.h"
+#include "client/cli/commands/workload.h"
 #include "client/cli/render/model_page.h"
 #include "client/cli/render/output.h"
 #include "client/cli/render/print_model.h"
 #include "server/base/error.h"
-#include "server/base/file.h"
-#include "server/local/output.h"
 #include "server/rpc/convert/deployment_convert.h"
 
 namespace tileplan::cli {
 namespace {
 
-local::Output PageOutput(const PageFlags& flags) {
-  const auto guard = [](const std::string& path) {
-    constexpr int64_t kMaxPageBytes = 64 << 20;
-    return IsModelPage(ReadFile(path, kMaxPageBytes).value_or(""))
-               ? ""
-               : "it is not a page that tileplan wrote";
-  };
-  return {flags.path, guard, flags.force};
-}
+using Runs = google::protobuf::RepeatedPtrField<v1::ServingRun>;
 
-absl::Status CheckPage(const PageFlags& flags) {
-  return flags.path.empty() ? absl::OkStatus() : PageOutput(flags).Check();
+// A search would guess the layout that a plan knows.
+Runs WithLayout(Runs runs, const v1::ParallelLayout& layout) {
+  for (v1::ServingRun& run : runs) {
+    if (!run.has_layout()) *run.mutable_layout() = layout;
+  }
+  return runs;
 }
 
 }  // namespace
@@ -42,6 +38,7 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
                             MakeDeployment(flags.model));
   v1::PlanModelRequest request;
   *request.mutable_deployment() = search_request.deployment();
+  TILEPLAN_RETURN_IF_ERROR(SetWorkload(flags.workload, request));
   TILEPLAN_RETURN_IF_ERROR(
       SetLayout(flags.layout, *request.mutable_deployment()));
   request.set_rank(flags.rank);
@@ -63,6 +60,10 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
   }
   if (!flags.page.path.empty()) {
     search_request.set_gpu_count(plan.gpu_count());
+    *search_request.mutable_workload() = request.workload();
+    if (plan.has_serving())
+      *search_request.mutable_runs() =
+          WithLayout(request.runs(), plan.layout());
     TILEPLAN_ASSIGN_OR_RETURN(const auto search,
                               connection->SearchLayouts(search_request));
     TILEPLAN_RETURN_IF_ERROR(
@@ -82,6 +83,7 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
                             ParseEnum<v1::LayoutOrder>("--order", flags.order));
   TILEPLAN_ASSIGN_OR_RETURN(*request.mutable_deployment(),
                             MakeDeployment(flags.model));
+  TILEPLAN_RETURN_IF_ERROR(SetWorkload(flags.workload, request));
   request.set_order(order);
   request.set_gpu_count(flags.gpu_count);
   request.set_decode_token_count(flags.decode_token_count);
@@ -104,6 +106,9 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
       *plan_request.mutable_deployment() = request.deployment();
       SetLayout(search.layouts(0).layout(), *plan_request.mutable_deployment());
       TILEPLAN_ASSIGN_OR_RETURN(best, connection->PlanModel(plan_request));
+      // The search's is at the user's workload, and corrected by their runs.
+      if (best && best->has_serving())
+        *best->mutable_serving() = search.layouts(0).serving();
     }
     TILEPLAN_RETURN_IF_ERROR(
         PageOutput(flags.page)

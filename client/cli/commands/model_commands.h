@@ -30,6 +30,7 @@ struct ModelFlags {
   bool no_aiter_moe = false;
   bool fuse_shared_expert = false;
   bool mtp = false;
+  int32_t draft_tokens = 0;
   std::string quantization;
   std::string kv_cache_dtype;
   std::optional<double> memory_utilization;
@@ -50,6 +51,19 @@ struct LayoutFlags {
   std::string layer_partition;
 };
 
+// What is 0 is left to the service.
+struct WorkloadFlags {
+  int64_t input_tokens = 0;
+  int64_t output_tokens = 0;
+  int32_t concurrency = 0;
+  double cached_input_share = 0;
+  bool equal_lengths = false;
+  double accepted_length = 0;
+  std::vector<std::string> run_paths;
+  std::string runs_layout;
+  std::string runs_device;
+};
+
 struct PageFlags {
   std::string path;  // Empty means no page.
   bool force = false;
@@ -58,6 +72,7 @@ struct PageFlags {
 struct PlanFlags {
   ModelFlags model;
   LayoutFlags layout;
+  WorkloadFlags workload;
   int32_t rank = 0;
   std::string token_counts;
   PlanView view;
@@ -66,10 +81,25 @@ struct PlanFlags {
 
 struct LayoutsFlags {
   ModelFlags model;
+  WorkloadFlags workload;
   int32_t gpu_count = 0;
-  std::string order = "decode_time";
+  std::string order = "throughput";
   int64_t decode_token_count = 0;
   int64_t prefill_token_count = 0;
+  LayoutsView view;
+  PageFlags page;
+};
+
+struct SizeFlags {
+  ModelFlags model;
+  WorkloadFlags workload;
+  std::vector<std::string> devices;  // Each of these two may end in "=PRICE".
+  std::vector<std::string> device_files;
+  double requests_per_second = 0;
+  int32_t gpu_count = 0;
+  double first_token_ms = 0;
+  double token_ms = 0;
+  bool separate_prefill = false;
   LayoutsView view;
   PageFlags page;
 };
@@ -89,6 +119,7 @@ struct ExportFlags {
 
 absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags);
 absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags);
+absl::Status RunSize(const CommonFlags& common, const SizeFlags& flags);
 absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags);
 
 }  // namespace tileplan::cli

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/render/model_text.h"
 #include "client/cli/render/output.h"
+#include "client/cli/render/page.h"
 #include "server/base/arithmetic.h"
 
 namespace tileplan::cli {
@@ -61,11 +62,6 @@ struct LogAxis {
   double most = -std::numeric_limits<double>::infinity();
 };
 
-Html Label(double x, double y, const char* anchor, const std::string& text) {
-  return Html::Element("text", {{"x", x}, {"y", y}, {"text-anchor", anchor}},
-                       text);
-}
-
 Html Grid(const LogAxis& x, const LogAxis& y) {
   Html grid;
   for (const double us : y.Ticks(1)) {
@@ -103,10 +99,6 @@ Html Curve(const v1::ModelGemm& gemm, const LogAxis& x, const LogAxis& y) {
   }
   return Tag("g", gemm.takes_config() ? "tunable" : "fixed",
              Html::Element("polyline", {{"points", points}}) + dots);
-}
-
-Html Key(const char* style, const char* label) {
-  return Tag("span", Tag("i", style, {}) + label);
 }
 
 }  // namespace

@@ -14,9 +14,6 @@ namespace tileplan::cli {
 std::string ModelPage(const Subject& subject, const v1::PlanModelResponse* plan,
                       const v1::SearchLayoutsResponse& search);
 
-// Whether ModelPage made it, in this release or an earlier one.
-bool IsModelPage(absl::string_view text);
-
 }  // namespace tileplan::cli
 
 #endif  // TILEPLAN_CLIENT_CLI_RENDER_MODEL_PAGE_H_

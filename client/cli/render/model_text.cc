@@ -1,6 +1,7 @@
 #include "client/cli/render/model_text.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -9,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/render/output.h"
+#include "client/cli/render/serving_text.h"
 #include "server/base/arithmetic.h"
 #include "server/llm/engine/layout.h"
 
@@ -60,8 +62,19 @@ std::vector<std::string> WeightRow(const v1::Weight& weight) {
 }
 
 std::string TimeText(const v1::StepCost& cost) {
-  if (!cost.has_predicted_gemm_us()) return kUnknown;
-  return absl::StrFormat("%.1f", cost.predicted_gemm_us() / 1000);
+  return cost.has_predicted_us() ? TwoFigures(cost.predicted_us() / 1000)
+                                 : kUnknown;
+}
+
+// Of the layouts that share the first one's standing.
+bool TiesWithFirst(const v1::SearchLayoutsResponse& search,
+                   const v1::LegalLayout& legal) {
+  const v1::LegalLayout& first = search.layouts(0);
+  return &legal != &first && legal.has_serving() && first.has_serving() &&
+         legal.fits() == first.fits() &&
+         std::abs(legal.serving().output_tokens_per_second() /
+                      first.serving().output_tokens_per_second() -
+                  1) <= kTieShare;
 }
 
 std::string CacheSentence(const v1::PlanModelResponse& plan) {
@@ -93,9 +106,7 @@ std::string NodeCommand(
                     ShellWord(setting.substr(value_start)));
   }
   words.emplace_back(subject.engine.launch.command);
-  // An engine takes a model's folder or name, and never its config alone.
-  words.push_back(subject.model.ends_with(".json") ? "MODEL"
-                                                   : ShellWord(subject.model));
+  words.push_back(ModelWord(subject));
   for (const std::string& flag : flags) {
     // The shell is to fill in that variable, and nothing else.
     const std::string variable =
@@ -113,6 +124,11 @@ std::string ShellWord(const std::string& word) {
   };
   if (std::ranges::all_of(word, is_plain)) return word;
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+std::string ModelWord(const Subject& subject) {
+  return subject.model.ends_with(".json") ? llm::kModelWord
+                                          : ShellWord(subject.model);
 }
 
 std::string WithCommas(int64_t count) {
@@ -160,14 +176,17 @@ std::string BackendText(v1::GemmBackend backend) {
   return ShortEnumName(v1::GemmBackend_Name(backend), "GEMM_BACKEND_");
 }
 
+std::string Heading(const Subject& subject, const v1::ModelSummary& model) {
+  return absl::StrFormat(
+      "%s, %.1fB parameters, under %s%s%s", model.model_type(),
+      Real(model.parameter_count()) / 1e9, subject.engine.name,
+      subject.version.empty() ? "" : " ", subject.version);
+}
+
 std::string Heading(const Subject& subject, const v1::ModelSummary& model,
                     const v1::Device& device, int32_t gpu_count) {
-  return absl::StrFormat(
-      "%s, %.1fB parameters, under %s on %d x %s", model.model_type(),
-      Real(model.parameter_count()) / 1e9,
-      absl::StrCat(subject.engine.name, subject.version.empty() ? "" : " ",
-                   subject.version),
-      gpu_count, device.name());
+  return absl::StrCat(Heading(subject, model), " on ", gpu_count, " x ",
+                      device.name());
 }
 
 std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
@@ -192,6 +211,8 @@ std::vector<std::string> Verdict(const v1::PlanModelResponse& plan) {
   if (memory.weight_bytes() < memory.usable_bytes()) {
     lines.push_back(CacheSentence(plan));
   }
+  if (plan.has_serving() && memory.fits())
+    lines.push_back(ServingSentence(plan.serving()));
   return lines;
 }
 
@@ -224,9 +245,14 @@ Cells WeightCells(const v1::PlanModelResponse& plan) {
 
 Cells LayoutCells(const v1::SearchLayoutsResponse& search) {
   Cells cells = {{"layout", "fits", ">weights", ">padding", ">KV tokens",
-                  ">decode ms", ">sent", ">prefill ms", ">sent", "notes"}};
+                  ">tokens/s", ">TTFT ms", ">TPOT ms", ">decode ms", ">sent",
+                  ">prefill ms", "notes"}};
   for (const v1::LegalLayout& legal : search.layouts()) {
     std::vector<std::string> notes;
+    const auto served = [&](double value) {
+      return legal.has_serving() ? TwoFigures(value) : "-";
+    };
+    if (TiesWithFirst(search, legal)) notes.emplace_back("tie");
     if (legal.spans_nodes()) notes.emplace_back("spans nodes");
     if (!legal.warnings().empty()) {
       notes.push_back(Counted(legal.warnings_size(), "warning"));
@@ -243,10 +269,13 @@ Cells LayoutCells(const v1::SearchLayoutsResponse& search) {
          legal.has_total_kv_token_count()
              ? WithCommas(legal.total_kv_token_count())
              : kUnknown,
+         served(legal.serving().output_tokens_per_second()),
+         served(legal.serving().time_to_first_token_ms()),
+         served(legal.serving().time_per_output_token_ms()),
          TimeText(legal.decode()),
          FormatBytes(legal.decode().communicated_bytes()),
          TimeText(legal.prefill()),
-         FormatBytes(legal.prefill().communicated_bytes()),
+
          absl::StrJoin(notes, ", ")});
   }
   return cells;
@@ -254,10 +283,17 @@ Cells LayoutCells(const v1::SearchLayoutsResponse& search) {
 
 std::string LayoutLegend(const v1::SearchLayoutsResponse& search) {
   const v1::LegalLayout& first = search.layouts(0);
-  return absl::StrFormat(
-      "Weights are the fullest rank's. The rest is for all GPUs, with steps of "
-      "%d tokens in decode and %d in prefill.",
+  const std::string steps = absl::StrFormat(
+      "Weights are the fullest rank's. Steps have %d tokens in decode and %d "
+      "in prefill, on all GPUs.",
       first.decode().token_count(), first.prefill().token_count());
+  if (!first.has_serving()) return steps;
+  const v1::Workload& workload = first.serving().workload();
+  return absl::StrCat(steps, "\nTimes are predicted for ",
+                      Counted(workload.concurrency(), "request"), " of ",
+                      LengthsText(workload), ", with a typical error of ",
+                      ErrorText(first.serving()),
+                      ". A tie is within 5% of the first's tokens/s.");
 }
 
 const v1::Violation* FirstBeyondLayout(

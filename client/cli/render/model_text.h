@@ -26,13 +26,11 @@ struct Cells {
   std::vector<std::vector<std::string>> rows;
 };
 
-inline constexpr char kNotTimed[] =
-    "Times are predicted, and of GEMMs alone: attention and the network are "
-    "not "
-    "timed.";
-
 // Quoted, if a shell would make more of it.
 std::string ShellWord(const std::string& word);
+// As an engine takes it: a folder or a name, and never a config alone.
+std::string ModelWord(const Subject& subject);
+
 // "1,048,576".
 std::string WithCommas(int64_t count);
 // "3 layouts".
@@ -45,7 +43,10 @@ std::string RanksText(const v1::RankMemory& group);
 std::string ShapeText(const v1::Problem& problem);
 std::string BackendText(v1::GemmBackend backend);
 
-// "llama, 70.6B parameters, under vLLM on 8 x mi300x".
+// "llama, 70.6B parameters, under vLLM".
+std::string Heading(const Subject& subject, const v1::ModelSummary& model);
+
+// The same, and then "on 8 x mi300x".
 std::string Heading(const Subject& subject, const v1::ModelSummary& model,
                     const v1::Device& device, int32_t gpu_count);
 // Whether the layout is legal and fits, in a sentence or two.

@@ -1,13 +1,14 @@
 #include "client/cli/render/print_model.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/render/memory_text.h"
 #include "client/cli/render/output.h"
+#include "client/cli/render/print_text.h"
+#include "client/cli/render/serving_text.h"
 #include "server/gemm/gain.h"
 
 namespace tileplan::cli {
@@ -17,26 +18,6 @@ namespace {
 constexpr size_t kFirstLayouts = 8;
 constexpr size_t kFirstRejections = 3;
 constexpr int64_t kFirstTokenCounts[] = {1, 64, 4096};
-constexpr size_t kAll = std::numeric_limits<size_t>::max();
-
-void Print(const Cells& cells, size_t most_rows = kAll) {
-  Table table(cells.headings);
-  for (size_t i = 0; i < std::min(cells.rows.size(), most_rows); ++i) {
-    table.AddRow(cells.rows[i]);
-  }
-  table.Print();
-}
-
-template <typename Texts>
-void PrintEach(absl::string_view prefix, const Texts& texts) {
-  for (const std::string& text : texts) absl::PrintF("%s%s\n", prefix, text);
-}
-
-template <typename Response>
-void PrintAssumptions(const Response& response) {
-  absl::PrintF("\nAssumptions:\n");
-  PrintEach("- ", response.assumptions());
-}
 
 bool HasSameWays(const v1::Violation& a, const v1::Violation& b) {
   return std::ranges::equal(a.ways_out(), b.ways_out(), {},
@@ -234,6 +215,15 @@ void PrintPlan(const Subject& subject, const PlanView& view,
     absl::PrintF("\n");
     PrintEach("", CommandLines(subject, plan.launch()));
   }
+  // Whoever gives a workload has come for its times.
+  if (plan.has_serving() &&
+      (view.serving || request.workload().ByteSizeLong() > 0 ||
+       !request.runs().empty())) {
+    absl::PrintF("\nWhere a step's time goes, in predicted milliseconds:\n");
+    Print(StepCells(plan.serving()));
+    absl::PrintF("\n%s\n%s\n", BenchmarkLead("the server"),
+                 BenchmarkLine(subject, plan.serving()));
+  }
   PrintGemms(subject, request, plan);
   if (view.weights) {
     absl::PrintF("\nRank %d's weights:\n", subject.rank);
@@ -245,9 +235,9 @@ void PrintPlan(const Subject& subject, const PlanView& view,
     PrintAssumptions(plan);
   } else {
     absl::PrintF(
-        "\n%s\nFor more, add --weights, --memory, --kernels or --assumptions "
-        "(%d).\n",
-        kNotTimed, plan.assumptions_size());
+        "\nFor more, add --serving, --weights, --memory, --kernels or "
+        "--assumptions (%d).\n",
+        plan.assumptions_size());
   }
 }
 
@@ -270,7 +260,7 @@ void PrintLayouts(const Subject& subject, const LayoutsView& view,
         hidden > 0 && !view.all) {
       absl::PrintF("and %d more, which --all shows\n", hidden);
     }
-    absl::PrintF("\n%s\n%s\n", LayoutLegend(search), kNotTimed);
+    absl::PrintF("\n%s\n", LayoutLegend(search));
     if (!none_fits) PrintFirstLaunch(subject, layouts[0].launch(), view.all);
     PrintEach("Warning: ", layouts[0].warnings());
   }

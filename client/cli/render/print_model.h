@@ -10,6 +10,7 @@ namespace tileplan::cli {
 
 // What a plan shows beyond its first screen.
 struct PlanView {
+  bool serving = false;
   bool weights = false;
   bool kernels = false;
   bool memory = false;

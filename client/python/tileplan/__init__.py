@@ -6,7 +6,7 @@ Importing it loads neither gRPC nor torch, and connects to nothing.
 from tileplan._access import Access
 from tileplan.apply import compose, mask_logits, pad, shard, take_shard
 from tileplan.client import Client, default_client, set_default_client
-from tileplan.devices import Device, DeviceList, MatrixRates, ServerInfo
+from tileplan.devices import Device, DeviceList, Links, MatrixRates, ServerInfo
 from tileplan.errors import (
     DegradedWarning,
     InvalidArgumentError,
@@ -31,7 +31,22 @@ from tileplan.kernels import (
     ShardedGemm,
 )
 from tileplan.layouts import ComposePlan, PadPlan, Shard, ShardPlan, VocabPlan
-from tileplan.models import Deployment, LayoutSearch, ModelPlan, ParallelLayout
+from tileplan.models import (
+    Deployment,
+    LayoutSearch,
+    ModelPlan,
+    ParallelLayout,
+    ServingPoint,
+    Workload,
+)
+from tileplan.serving import (
+    DeviceOffer,
+    ServingPrediction,
+    ServingRun,
+    SizedDeployment,
+    Sizing,
+    read_runs,
+)
 from tileplan.table import KernelTable, TableRow
 from tileplan.tenstorrent import CoreGrid, CoreRangePlan, MatmulPlan, ProgramConfig
 
@@ -47,12 +62,14 @@ __all__ = [
     "Deployment",
     "Device",
     "DeviceList",
+    "DeviceOffer",
     "InvalidArgumentError",
     "ItemError",
     "KernelConfig",
     "KernelTable",
     "LayoutSearch",
     "LimitError",
+    "Links",
     "MatmulPlan",
     "MatrixRates",
     "Mnk",
@@ -68,19 +85,26 @@ __all__ = [
     "ScheduleItem",
     "Schedules",
     "ServerInfo",
+    "ServingPoint",
+    "ServingPrediction",
+    "ServingRun",
     "Shard",
     "ShardPlan",
     "ShardedGemm",
+    "SizedDeployment",
+    "Sizing",
     "TableRow",
     "TileplanError",
     "UnauthenticatedError",
     "UnavailableError",
     "VocabPlan",
+    "Workload",
     "WrittenExport",
     "compose",
     "default_client",
     "mask_logits",
     "pad",
+    "read_runs",
     "set_default_client",
     "shard",
     "take_shard",

@@ -13,6 +13,7 @@ from tileplan import (
     kernels,
     layouts,
     models,
+    serving,
     table,
     tenstorrent,
 )
@@ -20,7 +21,7 @@ from tileplan import (
 Decoder = Callable[[Any], Any]
 
 # A message is decoded as the class of its own name in one of these, or else as listed below.
-_MODULES = (devices, exports, kernels, layouts, models, table, tenstorrent)
+_MODULES = (devices, exports, kernels, layouts, models, serving, table, tenstorrent)
 _RESPONSES = {
     "Error": errors.ItemError,
     "GetServerInfoResponse": devices.ServerInfo,
@@ -38,6 +39,8 @@ _RESPONSES = {
     "PlanTenstorrentMatmulResponse": tenstorrent.MatmulPlan,
     "PlanModelResponse": models.ModelPlan,
     "SearchLayoutsResponse": models.LayoutSearch,
+    "PredictServingResponse": serving.ServingPrediction,
+    "SizeDeploymentResponse": serving.Sizing,
     "ExportConfigsResponse": exports.ConfigExport,
 }
 # On the wire, 0 stands for unset in these.

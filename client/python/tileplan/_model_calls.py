@@ -11,11 +11,12 @@ from tileplan._model_files import description_bytes, model_files
 from tileplan._planner import Planner
 from tileplan.errors import at_least_one
 from tileplan.exports import ConfigExport
-from tileplan.models import Deployment, LayoutSearch, ModelPlan
+from tileplan.models import Deployment, LayoutSearch, ModelPlan, Workload
+from tileplan.serving import ServingRun
 
 _COUNTS = (
     *("tensor_parallel", "pipeline_parallel", "data_parallel", "gpus_per_node"),
-    *("max_sequence_tokens", "max_sequences", "max_batched_tokens"),
+    *("max_sequence_tokens", "max_sequences", "max_batched_tokens", "draft_tokens"),
 )
 
 
@@ -34,9 +35,11 @@ class ModelCalls:
         *,
         rank: int = 0,
         token_counts: Iterable[int] | None = None,
+        workload: Workload | None = None,
+        runs: Iterable[ServingRun] = (),
         expected_fingerprint: str | None = None,
     ) -> ModelPlan:
-        """One rank's weights and GEMMs, and every rank's memory.
+        """One rank's weights and GEMMs, every rank's memory, and the times under `workload`.
 
         An illegal layout raises nothing: its plan has `violations`, each with ways out.
         """
@@ -44,6 +47,8 @@ class ModelCalls:
             "deployment": self._deployment(deployment),
             "rank": rank,
             "token_counts": token_counts,
+            "workload": workload,
+            "runs": runs,
             "expected_fingerprint": expected_fingerprint,
         }
         return cast(ModelPlan, self._planner.plan("PlanModel", request))
@@ -53,7 +58,9 @@ class ModelCalls:
         deployment: Deployment,
         gpu_count: int | None = None,
         *,
-        order: str = "decode_time",
+        order: str = "throughput",
+        workload: Workload | None = None,
+        runs: Iterable[ServingRun] = (),
         gpus_per_node: int | None = None,
         decode_token_count: int | None = None,
         prefill_token_count: int | None = None,
@@ -61,11 +68,13 @@ class ModelCalls:
     ) -> LayoutSearch:
         """Every legal layout on `gpu_count` GPUs, or on the fewest that fit, best first.
 
-        `order` is "decode_time", "prefill_time", "kv_capacity" or "communication".
+        `order` is "throughput", "decode_time", "prefill_time", "kv_capacity" or "communication".
         """
         request = {
             "deployment": self._deployment(deployment),
             "order": order,
+            "workload": workload,
+            "runs": runs,
             "expected_fingerprint": expected_fingerprint,
             **_checked(
                 gpu_count=gpu_count,

@@ -7,14 +7,14 @@ from tileplan import _fork
 from tileplan._access import Access
 from tileplan._kernel_calls import DeviceRef, KernelCalls
 from tileplan._layout_calls import LayoutCalls
-from tileplan._model_calls import ModelCalls
 from tileplan._planner import Planner
+from tileplan._sizing_calls import SizingCalls
 from tileplan._transport import Transport
 from tileplan.devices import DeviceList, ServerInfo
 from tileplan.errors import invalid
 
 
-class Client(KernelCalls, LayoutCalls, ModelCalls):
+class Client(KernelCalls, LayoutCalls, SizingCalls):
     """Asks a tileplan server for plans, and caches them. Safe across threads and forks.
 
     With no server, a cached plan is returned whatever its age. Otherwise a kernel choice falls

@@ -60,6 +60,7 @@ class Deployment:
     language_model_only: bool = False
     description: ModelRef | None = None
     revision: str | None = None
+    draft_tokens: int | None = None
 
     def with_layout(self, layout: ParallelLayout) -> "Deployment":
         """For a layout from a search or from a way out."""
@@ -213,6 +214,37 @@ class Launch:
 
 
 @dataclass(frozen=True, slots=True)
+class Workload:
+    """A closed loop: `concurrency` clients each send a request, wait for it, and send the next."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    concurrency: int | None = None
+    cached_input_share: float = 0
+    equal_lengths: bool = False
+    accepted_length: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class StepPart:
+    name: str
+    predicted_us: float
+
+
+@dataclass(frozen=True, slots=True)
+class ServingPoint:
+    workload: Workload
+    time_to_first_token_ms: float
+    time_per_output_token_ms: float
+    output_tokens_per_second: float
+    running_requests: int
+    decode_step: tuple[StepPart, ...]
+    prefill_step: tuple[StepPart, ...]
+    typical_error: float
+    benchmark_command: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class ModelPlan:
     """An illegal layout has violations, and no weights, GEMMs, memory or launch."""
 
@@ -230,6 +262,7 @@ class ModelPlan:
     device: Device
     fingerprint: str
     engine_release: str
+    serving: ServingPoint | None
 
     @property
     def legal(self) -> bool:
@@ -241,6 +274,7 @@ class StepCost:
     token_count: int
     predicted_gemm_us: float | None
     communicated_bytes: int
+    predicted_us: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -255,6 +289,7 @@ class LegalLayout:
     prefill: StepCost
     launch: Launch
     warnings: tuple[str, ...]
+    serving: ServingPoint | None
 
 
 @dataclass(frozen=True, slots=True)

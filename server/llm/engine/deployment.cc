@@ -99,6 +99,25 @@ absl::Status CheckLimits(const Deployment& deployment) {
                       tokens, sequences));
 }
 
+absl::Status CheckDrafts(const Model& model, const Deployment& deployment) {
+  constexpr int64_t kMaxDraftTokens = 16;
+  if (!deployment.draft_tokens) return absl::OkStatus();
+  const int64_t count = *deployment.draft_tokens;
+  TILEPLAN_RETURN_IF_ERROR(
+      CheckInRange("draft_tokens", count, 1, kMaxDraftTokens));
+  const int64_t layer_count = model.mtp_layer_count;
+  if (layer_count == 0)
+    return InvalidField("draft_tokens",
+                        "is set, which needs mtp to be set too");
+  if (count <= layer_count || Divides(layer_count, count))
+    return absl::OkStatus();
+  return InvalidField(
+      "draft_tokens",
+      absl::StrFormat(
+          "is %d; set it to a multiple of the model's %d MTP layers", count,
+          layer_count));
+}
+
 // A description holds only for the engine, the GPU and the kernels that made
 // it.
 absl::Status CheckDescribed(const Description& description,
@@ -163,6 +182,7 @@ absl::Status CheckDeployment(const Model& model, const Deployment& deployment) {
                         "Triton unless aiter is on");
   }
   TILEPLAN_RETURN_IF_ERROR(CheckLimits(deployment));
+  TILEPLAN_RETURN_IF_ERROR(CheckDrafts(model, deployment));
   const int64_t alignment = deployment.mxfp4_alignment.value_or(kMxBlock);
   if (alignment < 1 || alignment > kMaxMxfp4Alignment ||
       !Divides(kMxBlock, alignment)) {

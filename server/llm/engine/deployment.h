@@ -23,7 +23,7 @@ struct Deployment {
   std::string
       engine_version;  // As the user gave it. `engine` may be another's.
   Layout layout;
-  int64_t gpus_per_node = 8;  // As on every MI300X and H100 board.
+  int64_t gpus_per_node = 8;  // The device's, unless the user gave one.
   bool aiter = false;         // As asked. Ranks says whether it is on.
   std::optional<bool> aiter_moe;
   bool force_triton = false;
@@ -35,6 +35,7 @@ struct Deployment {
   std::optional<int64_t> max_sequences;
   std::optional<int64_t> max_batched_tokens;
   std::optional<int64_t> mxfp4_alignment;
+  std::optional<int64_t> draft_tokens;
   std::string revision;  // Of the model, for the launch. May be empty.
 };
 

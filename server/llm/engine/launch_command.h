@@ -23,6 +23,15 @@ struct Flags {
 // Stands for the address of a server's first node.
 inline constexpr char kHeadNodeAddress[] = "$HEAD_NODE_ADDRESS";
 
+// Stands for the model's name.
+inline constexpr char kModelWord[] = "MODEL";
+
+// A benchmark's command stores these in its result, where the engine would not.
+inline constexpr char kDeviceTag[] = "tileplan_device";
+inline constexpr char kLayoutTag[] = "tileplan_layout";
+inline constexpr char kPrefixTag[] = "tileplan_prefix";
+inline constexpr char kRunsFile[] = "runs.jsonl";  // The result is added to it.
+
 struct LaunchCommand {
   std::vector<std::string> environment;  // "NAME=value", for every node.
   std::vector<Flags> nodes;              // At least the first.

@@ -1,6 +1,10 @@
 #include "server/llm/engine/layout.h"
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace tileplan::llm {
 
@@ -19,6 +23,33 @@ std::string ToString(const Layout& layout) {
     absl::StrAppend(&text, " ", layout.expert_parallel_size);
   }
   return text;
+}
+
+std::optional<Layout> ParseLayoutText(absl::string_view text) {
+  std::string rest = absl::AsciiStrToLower(text);
+  std::erase_if(rest, [](char c) { return c == ' ' || c == '='; });
+  Layout layout;
+  for (absl::string_view part : absl::StrSplit(rest, ',')) {
+    int64_t* size = nullptr;
+    if (absl::ConsumePrefix(&part, "tp")) {
+      size = &layout.tensor_parallel;
+    } else if (absl::ConsumePrefix(&part, "pp")) {
+      size = &layout.pipeline_parallel;
+    } else if (absl::ConsumePrefix(&part, "dp")) {
+      size = &layout.data_parallel;
+    } else if (absl::ConsumePrefix(&part, "attentiondp")) {
+      size = &layout.data_parallel;
+      layout.data_parallel_attention = true;
+    } else if (absl::ConsumePrefix(&part, "ep")) {
+      layout.expert_parallel = true;
+      if (part.empty()) continue;
+      size = &layout.expert_parallel_size;
+    }
+    if (size == nullptr || !absl::SimpleAtoi(part, size) || *size < 1 ||
+        *size > kMaxGpus)
+      return std::nullopt;
+  }
+  return layout;
 }
 
 }  // namespace tileplan::llm

@@ -4,8 +4,11 @@
 #define TILEPLAN_SERVER_LLM_ENGINE_LAYOUT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "absl/strings/string_view.h"
 
 namespace tileplan::llm {
 
@@ -37,6 +40,9 @@ struct Layout {
 
 // "tp 16, pp 2, EP".
 std::string ToString(const Layout& layout);
+
+// Reads that back, in any letter case and with or without spaces.
+std::optional<Layout> ParseLayoutText(absl::string_view text);
 
 }  // namespace tileplan::llm
 

@@ -146,6 +146,20 @@ int64_t Ranks::GatheredGroupCount() const {
   return gathers ? layout.data_parallel : 1;
 }
 
+int64_t Ranks::LockstepGroupCount() const {
+  const bool shares_experts =
+      engine.layout.replicas_share_experts && model.routing.expert_count > 0;
+  return shares_experts || layout.data_parallel_attention ? layout.data_parallel
+                                                          : 1;
+}
+
+int64_t Ranks::DraftTokens() const {
+  if (model.mtp_layer_count == 0) return 0;
+  const int64_t usual = engine.serving.usual_draft_tokens;
+  return deployment.draft_tokens.value_or(usual > 0 ? usual
+                                                    : model.mtp_layer_count);
+}
+
 int64_t Ranks::NodeCount() const {
   return CeilDiv(layout.GpuCount(), deployment.gpus_per_node);
 }

@@ -41,6 +41,12 @@ struct Ranks {
   // The data-parallel groups whose tokens are gathered at a rank's experts.
   int64_t GatheredGroupCount() const;
 
+  // The data-parallel groups that must take each step together. 1 if they are
+  // separate copies.
+  int64_t LockstepGroupCount() const;
+
+  int64_t DraftTokens() const;  // In a step. 0 without MTP.
+
   int64_t NodeCount() const;
   int64_t MemoryBytes() const { return deployment.device.figures.memory_bytes; }
 

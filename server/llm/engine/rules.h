@@ -19,6 +19,7 @@
 #include "server/llm/engine/launch_command.h"
 #include "server/llm/engine/settings.h"
 #include "server/llm/engine/traits.h"
+#include "server/llm/engine/workload.h"
 #include "server/llm/model/model.h"
 
 namespace tileplan::llm {
@@ -210,6 +211,20 @@ struct LaunchRules {
   absl::string_view triton_dense_flag;
 };
 
+struct ServingRules {
+  // Whether requests go on decoding in a step that holds prompts.
+  bool mixes_phases = false;
+  // Whether its largest graph is below the requests that it will run.
+  bool outgrows_graphs = false;
+  int64_t usual_draft_tokens = 0;  // 0 means one for each MTP layer.
+  // Measures a workload on a running server of this deployment.
+  Flags (*benchmark)(const Ranks& ranks, const Workload& workload) = nullptr;
+  // For a server that has only one phase.
+  void (*add_duty_flags)(const Ranks& ranks, Duty duty, Flags& flags) = nullptr;
+  absl::string_view
+      router_note;  // What such servers need beside their commands.
+};
+
 // Where the engine looks for the experts' configs.
 struct FolderRules {
   absl::string_view variable;
@@ -244,6 +259,7 @@ struct EngineRules {
   PlatformRules cuda;
   Baseline baseline = Baseline::kVllm;  // Its untuned Triton configs.
   LaunchRules launch;
+  ServingRules serving;
   FolderRules folder;
   // What only the engine's own folder reads.
   VllmTraits vllm;

@@ -56,6 +56,7 @@ struct Capacity {
   int64_t most_sequence_count = INT64_MAX;
   std::optional<int64_t> window_token_count;  // Of a pool for windows alone.
   std::optional<int64_t> state_slot_count;
+  int64_t block_count = 0;  // If the cache is made of blocks.
 };
 
 // Made for one layout, and then asked about many settings.
@@ -68,6 +69,11 @@ class CachePlanner {
   virtual Capacity Divide(std::span<const int64_t> stage_bytes,
                           const Settings& settings,
                           const Overhead& overhead) const = 0;
+
+  // The sequences of `tokens` that a cache holds while they decode. It caches
+  // something.
+  virtual double SequencesIn(const Capacity& capacity,
+                             int64_t tokens) const = 0;
 };
 
 }  // namespace tileplan::llm

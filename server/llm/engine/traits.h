@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "absl/strings/string_view.h"
+
 namespace tileplan::llm {
 
 struct VllmTraits {
@@ -39,6 +41,7 @@ struct SglangTraits {
   };
 
   std::span<const MemoryClass> memory_classes;
+  absl::string_view benchmark_module = "sglang.bench_serving";
   bool sizes_attention_dp = false;  // By a flag of its own.
   bool honors_fraction = false;     // If asked, it does not lower it for aiter.
   bool reserves_for_deepep = false;

@@ -69,11 +69,11 @@ void AssumeOfMemory(const Ranks& ranks, Assumptions& notes) {
 
 void AssumeOfTimes(const Model& model, Assumptions& notes) {
   notes.emplace_back(
-      "Times are predicted, and are of GEMMs alone: attention and the network "
-      "are not timed.");
+      "The time of a single GEMM is predicted by the tile models.");
   if (model.routing.expert_count > 0) {
     notes.emplace_back(
-        "Tokens reach every expert equally often. Real routing is skewed.");
+        "In that time, tokens reach every expert equally often. Real routing "
+        "is skewed.");
   }
 }
 

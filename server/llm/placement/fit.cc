@@ -14,20 +14,6 @@ constexpr int64_t kLengthStepTokens = 256;  // Whole blocks, in either engine.
 constexpr double kLeastCacheShareOfMemory = 0.05;
 constexpr double kLeastCacheBytes = 4 * 0x1p30;
 
-// The largest of `least` to `most` that passes. If none does, `least`.
-template <typename Test>
-int64_t LargestPassing(int64_t least, int64_t most, Test passes) {
-  while (least < most) {
-    const int64_t middle = most - (most - least) / 2;
-    if (passes(middle)) {
-      least = middle;
-    } else {
-      most = middle - 1;
-    }
-  }
-  return least;
-}
-
 // With the margin, and in any case a tenth to spare.
 bool HoldsItsSequences(const Division& division) {
   const int64_t most = division.capacity.most_sequence_count;

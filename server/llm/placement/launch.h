@@ -10,7 +10,8 @@ namespace tileplan::llm {
 
 // For the first `most_nodes` of a legal layout's nodes.
 LaunchCommand LaunchCommandOf(const Ranks& ranks, const Settings& settings,
-                              int64_t most_nodes = kMaxGpus);
+                              int64_t most_nodes = kMaxGpus,
+                              Duty duty = Duty::kBoth);
 
 }  // namespace tileplan::llm
 

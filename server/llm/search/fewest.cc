@@ -24,12 +24,12 @@ double LeastBytes(const Model& model) {
   return 0.75 * Real(bytes);
 }
 
-int64_t NextSize(int64_t count, int64_t gpus_per_node) {
+}  // namespace
+
+int64_t NextGpuCount(int64_t count, int64_t gpus_per_node) {
   return count < gpus_per_node ? std::min(2 * count, gpus_per_node)
                                : count + gpus_per_node;
 }
-
-}  // namespace
 
 absl::StatusOr<std::optional<int64_t>> FewestGpus(const Model& model,
                                                   Deployment deployment,
@@ -38,7 +38,7 @@ absl::StatusOr<std::optional<int64_t>> FewestGpus(const Model& model,
   const double least_count =
       LeastBytes(model) / Real(deployment.device.figures.memory_bytes);
   for (int64_t count = 1; count <= most;
-       count = NextSize(count, deployment.gpus_per_node)) {
+       count = NextGpuCount(count, deployment.gpus_per_node)) {
     if (Real(count) < least_count) continue;
     for (const Layout& layout : LayoutsOn(model, *deployment.engine, count)) {
       TILEPLAN_RETURN_IF_ERROR(

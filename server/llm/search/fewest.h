@@ -12,8 +12,12 @@
 
 namespace tileplan::llm {
 
-// Of the sizes that can be had: powers of two within a node, and then whole
-// nodes. Nothing if none up to `most` fits. The device's memory is known.
+// The sizes that can be had are powers of two within a node, and then whole
+// nodes.
+int64_t NextGpuCount(int64_t count, int64_t gpus_per_node);
+
+// Of those sizes. Nothing if none up to `most` fits. The device's memory is
+// known.
 absl::StatusOr<std::optional<int64_t>> FewestGpus(const Model& model,
                                                   Deployment deployment,
                                                   int64_t most,

@@ -15,6 +15,8 @@
 #include "server/llm/placement/placement.h"
 #include "server/llm/search/fewest.h"
 #include "server/llm/search/layouts.h"
+#include "server/llm/timing/caveats.h"
+#include "server/llm/timing/serving.h"
 
 namespace tileplan::llm {
 namespace {
@@ -23,9 +25,42 @@ constexpr char kSearchTask[] = "searching the layouts";
 constexpr size_t kMaxRejectedShown = 32;
 constexpr int64_t kMaxNodesShown = 2048;  // About half a megabyte of flags.
 
+// Copies share a step's tokens, as CostOfStep has it.
+void AddWholeSteps(const ServingModel& serving, const Workload& workload,
+                   LegalLayout& legal) {
+  const double copy_count = serving.work().copy_count;
+  const double group_count = serving.work().group_count;
+  legal.decode.predicted_us =
+      serving
+          .Step(BatchOf(
+              workload,
+              std::max(Real(legal.decode.token_count) / copy_count, 1.0), 0))
+          .TotalUs();
+  const double prompt_tokens = std::max(
+      Real(legal.prefill.token_count) / (copy_count * group_count), 1.0);
+  legal.prefill.predicted_us =
+      serving.Step({.prompts = group_count, .prompt_tokens = prompt_tokens})
+          .TotalUs();
+}
+
+void AddTimes(const Ranks& ranks, const Memory& memory,
+              const Workload& workload, LegalLayout& legal,
+              std::vector<std::string>& assumptions) {
+  if (!CanBeTimed(ranks.deployment.device)) return;
+  const ServingModel serving(ranks, memory);
+  AddWholeSteps(serving, workload, legal);
+  if (!HasCache(memory)) return;
+  legal.serving = serving.Report(workload);
+  legal.doubt = DoubtOf(serving.work());
+  AddCaveats(ranks, memory, *legal.serving, assumptions);
+  if (std::string warning = LengthWarning(memory, workload); !warning.empty())
+    legal.warnings.push_back(std::move(warning));
+}
+
 absl::StatusOr<LegalLayout> Appraise(const Ranks& ranks,
                                      const SearchOptions& options,
-                                     Predictor& predictor, WorkBudget& budget) {
+                                     Predictor& predictor, WorkBudget& budget,
+                                     std::vector<std::string>& assumptions) {
   TILEPLAN_ASSIGN_OR_RETURN(Placement placement, Place(ranks, budget));
   const Memory& memory = placement.memory;
   LegalLayout legal = {.layout = ranks.layout,
@@ -48,17 +83,55 @@ absl::StatusOr<LegalLayout> Appraise(const Ranks& ranks,
   TILEPLAN_ASSIGN_OR_RETURN(legal.prefill,
                             CostOfStep(placement, Phase::kPrefill,
                                        options.prefill_token_count, predictor));
+  AddTimes(ranks, memory, options.workload, legal, assumptions);
   return legal;
+}
+
+// The layouts are still in the order that people try them.
+absl::Status Correct(const Model& model, Deployment deployment,
+                     const std::vector<UserRun>& runs, WorkBudget& budget,
+                     Search& search) {
+  const auto usual = std::ranges::find_if(
+      search.layouts,
+      [](const LegalLayout& legal) { return legal.serving.has_value(); });
+  if (usual == search.layouts.end()) return absl::OkStatus();
+  deployment.layout = usual->layout;
+  const Device& device = deployment.device;
+  WarnOfOtherDevices(runs, {&device, 1}, search.warnings);
+  TILEPLAN_ASSIGN_OR_RETURN(
+      const Correction correction,
+      CorrectionFrom(runs, model, deployment, /*is_first_device=*/true, budget,
+                     search.warnings));
+  if (correction.run_count() == 0) return absl::OkStatus();
+  search.assumptions.push_back(CorrectionNote(correction, device));
+  if (std::string note = GuessedLayoutNote(
+          runs, device, /*is_first_device=*/true, usual->layout);
+      !note.empty())
+    search.warnings.push_back(std::move(note));
+  for (LegalLayout& legal : search.layouts) {
+    if (legal.serving) correction.Apply(search.gpu_count, *legal.serving);
+  }
+  return absl::OkStatus();
 }
 
 // Lower is better.
 double Measure(const LegalLayout& legal, LayoutOrder order) {
   constexpr double kUnknown = std::numeric_limits<double>::infinity();
+  // A device of unknown bandwidth has only its GEMMs' times.
+  const auto time_us = [&](const StepCost& step) {
+    return step.predicted_us.value_or(
+        step.predicted_gemm_us.value_or(kUnknown));
+  };
   switch (order) {
+    case LayoutOrder::kThroughput:
+      if (legal.serving && legal.serving->workload.SequenceTokens() <=
+                               legal.settings.sequence_tokens)
+        return -legal.serving->TokensPerSecond() / legal.doubt;
+      [[fallthrough]];
     case LayoutOrder::kDecodeTime:
-      return legal.decode.predicted_gemm_us.value_or(kUnknown);
+      return time_us(legal.decode);
     case LayoutOrder::kPrefillTime:
-      return legal.prefill.predicted_gemm_us.value_or(kUnknown);
+      return time_us(legal.prefill);
     case LayoutOrder::kKvCapacity:
       return -Real(legal.total_kv_token_count.value_or(0));
     case LayoutOrder::kCommunication:
@@ -69,8 +142,10 @@ double Measure(const LegalLayout& legal, LayoutOrder order) {
 
 std::string Ordering(const SearchOptions& options, int64_t gpus_per_node) {
   static constexpr const char* kMeasures[] = {
-      "the least predicted GEMM time in decode",
-      "the least predicted GEMM time in prefill", "the most KV capacity",
+      "the most predicted throughput; stages and data-parallel attention must "
+      "win by a tenth",
+      "the shortest predicted step in decode",
+      "the shortest predicted step in prefill", "the most KV capacity",
       "the fewest bytes communicated in decode"};
   static_assert(HasRowForEach<LayoutOrder>(kMeasures));
   return absl::StrFormat(
@@ -154,10 +229,15 @@ void Reject(const Ranks& ranks, const std::vector<Breach>& breaches,
 }  // namespace
 
 absl::StatusOr<Search> SearchLayouts(const Model& model, Deployment deployment,
-                                     const SearchOptions& options,
+                                     SearchOptions options,
                                      CostModel& cost_model,
                                      WorkBudget& budget) {
   TILEPLAN_RETURN_IF_ERROR(CheckOptions(options));
+  if (options.workload.concurrency == 0)
+    options.workload.concurrency = options.decode_token_count;
+  options.workload = WithUsualLengths(options.workload, model, deployment);
+  TILEPLAN_RETURN_IF_ERROR(
+      Within("workload", CheckWorkload(options.workload, model, deployment)));
   Search search = {.gpu_count = options.gpu_count.value_or(0),
                    .ordering = Ordering(options, deployment.gpus_per_node),
                    .assumptions = AssumptionsOf(model, deployment)};
@@ -165,6 +245,11 @@ absl::StatusOr<Search> SearchLayouts(const Model& model, Deployment deployment,
       "A step has %d tokens in decode and %d in prefill. The data-parallel "
       "groups share them, and they pass through the stages in turn.",
       options.decode_token_count, options.prefill_token_count));
+  search.assumptions.emplace_back(
+      CanBeTimed(deployment.device)
+          ? kLoopAssumption
+          : "The device gives no memory_gb_per_s, so serving is not predicted, "
+            "and GEMMs alone order the times.");
   if (!options.gpu_count) {
     TILEPLAN_RETURN_IF_ERROR(
         ChooseGpuCount({model, deployment}, search, budget));
@@ -179,9 +264,12 @@ absl::StatusOr<Search> SearchLayouts(const Model& model, Deployment deployment,
       Reject(ranks, breaches, search);
       continue;
     }
-    TILEPLAN_ASSIGN_OR_RETURN(search.layouts.emplace_back(),
-                              Appraise(ranks, options, predictor, budget));
+    TILEPLAN_ASSIGN_OR_RETURN(
+        search.layouts.emplace_back(),
+        Appraise(ranks, options, predictor, budget, search.assumptions));
   }
+  TILEPLAN_RETURN_IF_ERROR(
+      Correct(model, deployment, options.runs, budget, search));
   std::ranges::stable_sort(search.layouts, {}, [&](const LegalLayout& legal) {
     return std::tuple(legal.fits == false, legal.spans_nodes,
                       Measure(legal, options.order),

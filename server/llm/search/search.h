@@ -15,10 +15,12 @@
 #include "server/llm/placement/launch.h"
 #include "server/llm/placement/violations.h"
 #include "server/llm/timing/step.h"
+#include "server/llm/timing/user_runs.h"
 
 namespace tileplan::llm {
 
 enum class LayoutOrder : uint8_t {
+  kThroughput,
   kDecodeTime,
   kPrefillTime,
   kKvCapacity,
@@ -27,9 +29,11 @@ enum class LayoutOrder : uint8_t {
 
 struct SearchOptions {
   std::optional<int64_t> gpu_count;  // Unset means the fewest that fit.
-  LayoutOrder order = LayoutOrder::kDecodeTime;
+  LayoutOrder order = LayoutOrder::kThroughput;
   int64_t decode_token_count = 64;
   int64_t prefill_token_count = 4096;
+  Workload workload;  // What is 0 is usual, with `decode_token_count` requests.
+  std::vector<UserRun> runs;
 };
 
 struct LegalLayout {
@@ -41,6 +45,8 @@ struct LegalLayout {
   std::optional<int64_t> total_kv_token_count;  // Of all data-parallel groups.
   StepCost decode;
   StepCost prefill;
+  std::optional<ServingPoint> serving;
+  double doubt = 1;  // As DoubtOf gives it.
   Settings settings;
   LaunchCommand launch;
   std::vector<std::string> warnings;
@@ -64,7 +70,7 @@ struct Search {
 
 // `deployment` has passed CheckDeployment. Its layout plays no part.
 absl::StatusOr<Search> SearchLayouts(const Model& model, Deployment deployment,
-                                     const SearchOptions& options,
+                                     SearchOptions options,
                                      CostModel& cost_model, WorkBudget& budget);
 
 }  // namespace tileplan::llm

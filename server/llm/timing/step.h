@@ -18,6 +18,8 @@ struct StepCost {
   // Through every stage in turn. Unset if some GEMM cannot be scored.
   std::optional<double> predicted_gemm_us;
   int64_t communicated_bytes = 0;  // Sent by all the GPUs together.
+  std::optional<double>
+      predicted_us;  // Of the whole step. The search fills it in.
 };
 
 // The data-parallel groups share the step's tokens evenly, so that layouts are

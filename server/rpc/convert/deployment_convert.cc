@@ -55,7 +55,10 @@ const llm::EngineRules& RulesOf(v1::Engine engine) {
   return *llm::FindRelease(EnumFromProto<kEngines>(engine), "").value();
 }
 
-llm::Layout ParseLayout(const v1::Deployment& in) {
+namespace {
+
+template <typename Message>
+llm::Layout LayoutIn(const Message& in) {
   return {
       .tensor_parallel = UnlessZero(in.tensor_parallel()).value_or(1),
       .pipeline_parallel = UnlessZero(in.pipeline_parallel()).value_or(1),
@@ -67,8 +70,13 @@ llm::Layout ParseLayout(const v1::Deployment& in) {
                           in.layer_partition().end()}};
 }
 
-absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
-                                              const v1::Deployment& in) {
+}  // namespace
+
+llm::Layout ParseLayout(const v1::Deployment& in) { return LayoutIn(in); }
+llm::Layout ParseLayout(const v1::ParallelLayout& in) { return LayoutIn(in); }
+
+absl::StatusOr<DeployedModel> ParseWithoutDevice(Call& call,
+                                                 const v1::Deployment& in) {
   TILEPLAN_RETURN_IF_ERROR(
       call.budget.Spend(kWholeModelWork, "reading the model"));
   DeployedModel out;
@@ -88,8 +96,6 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
                                       out.model.layer_count,
                                       call.limits.max_layers));
   llm::Deployment& deployment = out.deployment;
-  TILEPLAN_ASSIGN_WITHIN("device", deployment.device,
-                         ResolveDevice(call, in.device()));
   const llm::Engine engine = EnumFromProto<kEngines>(in.engine());
   const bool follows_description = in.engine_version().empty() &&
                                    out.model.description &&
@@ -100,7 +106,7 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
   TILEPLAN_ASSIGN_WITHIN(
       follows_description ? "description_json.vllm_version" : "engine_version",
       deployment.engine, llm::FindRelease(engine, deployment.engine_version));
-  if (in.gpus_per_node() != 0) deployment.gpus_per_node = in.gpus_per_node();
+  deployment.gpus_per_node = in.gpus_per_node();
   deployment.revision = in.revision();
   deployment.layout = ParseLayout(in);
   deployment.aiter = in.aiter();
@@ -117,7 +123,24 @@ absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
   deployment.max_batched_tokens = UnlessZero(in.max_batched_tokens());
   deployment.max_sequence_tokens = UnlessZero(in.max_sequence_tokens());
   deployment.mxfp4_alignment = UnlessZero(in.mxfp4_alignment());
-  TILEPLAN_RETURN_IF_ERROR(llm::CheckDeployment(out.model, deployment));
+  deployment.draft_tokens = UnlessZero(in.draft_tokens());
+  return out;
+}
+
+absl::Status SetDevice(const Call& call, const v1::DeviceRef& reference,
+                       llm::Deployment& deployment) {
+  TILEPLAN_ASSIGN_WITHIN("device", deployment.device,
+                         ResolveDevice(call, reference));
+  if (deployment.gpus_per_node == 0)
+    deployment.gpus_per_node = deployment.device.links.gpus_per_node;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
+                                              const v1::Deployment& in) {
+  TILEPLAN_ASSIGN_OR_RETURN(DeployedModel out, ParseWithoutDevice(call, in));
+  TILEPLAN_RETURN_IF_ERROR(SetDevice(call, in.device(), out.deployment));
+  TILEPLAN_RETURN_IF_ERROR(llm::CheckDeployment(out.model, out.deployment));
   return out;
 }
 

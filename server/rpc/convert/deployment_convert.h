@@ -18,9 +18,17 @@ struct DeployedModel {
 absl::StatusOr<DeployedModel> ParseDeployment(Call& call,
                                               const v1::Deployment& deployment);
 
+// The first two steps of that, for a request with several devices. They leave
+// it unchecked.
+absl::StatusOr<DeployedModel> ParseWithoutDevice(
+    Call& call, const v1::Deployment& deployment);
+absl::Status SetDevice(const Call& call, const v1::DeviceRef& reference,
+                       llm::Deployment& deployment);
+
 const llm::EngineRules& RulesOf(v1::Engine engine);
 
 llm::Layout ParseLayout(const v1::Deployment& deployment);
+llm::Layout ParseLayout(const v1::ParallelLayout& layout);
 
 }  // namespace tileplan
 

@@ -7,6 +7,7 @@
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/kernel_convert.h"
 #include "server/rpc/convert/memory_convert.h"
+#include "server/rpc/convert/serving_convert.h"
 
 namespace tileplan {
 namespace {
@@ -160,6 +161,7 @@ void ToProto(const llm::StepCost& cost, v1::StepCost& out) {
   if (cost.predicted_gemm_us)
     out.set_predicted_gemm_us(*cost.predicted_gemm_us);
   out.set_communicated_bytes(cost.communicated_bytes);
+  if (cost.predicted_us) out.set_predicted_us(*cost.predicted_us);
 }
 
 }  // namespace
@@ -233,6 +235,7 @@ void ToProto(const llm::Plan& plan, const llm::Deployment& deployment,
   }
   ToProto(plan.memory, deployment.device, *out.mutable_memory());
   ToProto(plan.launch, *out.mutable_launch());
+  if (!plan.serving.empty()) ToProto(plan.serving[0], *out.mutable_serving());
   Copy(plan.warnings, out.mutable_warnings());
 }
 
@@ -248,6 +251,7 @@ void ToProto(const llm::Search& search, v1::SearchLayoutsResponse& out) {
       added.set_total_kv_token_count(*legal.total_kv_token_count);
     ToProto(legal.decode, *added.mutable_decode());
     ToProto(legal.prefill, *added.mutable_prefill());
+    if (legal.serving) ToProto(*legal.serving, *added.mutable_serving());
     ToProto(legal.launch, *added.mutable_launch());
     Copy(legal.warnings, added.mutable_warnings());
   }

@@ -24,7 +24,9 @@
   X(PlanTenstorrentMatmul)       \
   X(PlanModel)                   \
   X(SearchLayouts)               \
-  X(ExportConfigs)
+  X(ExportConfigs)               \
+  X(PredictServing)              \
+  X(SizeDeployment)
 // clang-format on
 
 namespace tileplan {

@@ -11,6 +11,7 @@
 #include "tileplan/v1/kernel.pb.h"
 #include "tileplan/v1/layout.pb.h"
 #include "tileplan/v1/model.pb.h"
+#include "tileplan/v1/serving.pb.h"
 
 namespace tileplan {
 namespace {

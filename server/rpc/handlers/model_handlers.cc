@@ -2,11 +2,13 @@
 #include <utility>
 
 #include "server/base/error.h"
+#include "server/llm/timing/serving.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/device_convert.h"
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/layout_convert.h"
 #include "server/rpc/convert/model_convert.h"
+#include "server/rpc/convert/serving_convert.h"
 #include "server/rpc/handlers/handlers.h"
 #include "server/rpc/limits.h"
 
@@ -15,9 +17,12 @@ namespace {
 
 constexpr int64_t kLastDefaultTokenCount = 16384;
 // A layout's figures and its warnings.
-constexpr int64_t kLayoutBytes = 1536;
+constexpr int64_t kLayoutBytes = 1536 + kServingPointBytes;
+
+constexpr int64_t kViolationBytes = 1536;
 
 constexpr std::pair<llm::LayoutOrder, v1::LayoutOrder> kOrders[] = {
+    {llm::LayoutOrder::kThroughput, v1::LAYOUT_ORDER_THROUGHPUT},
     {llm::LayoutOrder::kDecodeTime, v1::LAYOUT_ORDER_DECODE_TIME},
     {llm::LayoutOrder::kPrefillTime, v1::LAYOUT_ORDER_PREFILL_TIME},
     {llm::LayoutOrder::kKvCapacity, v1::LAYOUT_ORDER_KV_CAPACITY},
@@ -45,7 +50,7 @@ int64_t MaxSearchBytes(const llm::Search& search) {
   for (const llm::LegalLayout& legal : search.layouts)
     bytes += kLayoutBytes + kNodeLaunchBytes * std::ssize(legal.launch.nodes);
   for (const llm::RejectedLayout& rejected : search.rejected)
-    bytes += kLayoutBytes * std::ssize(rejected.violations);
+    bytes += kViolationBytes * std::ssize(rejected.violations);
   return bytes;
 }
 
@@ -77,6 +82,14 @@ absl::Status Handle(Call& call, const v1::PlanModelRequest& request,
   llm::PlanOptions options = {
       request.rank(),
       {request.token_counts().begin(), request.token_counts().end()}};
+  llm::Workload& workload =
+      options.workloads.emplace_back(llm::WithUsualLengths(
+          ParseWorkload(request.workload()), model, deployment));
+  if (workload.concurrency == 0)
+    workload.concurrency = llm::SearchOptions().decode_token_count;
+  TILEPLAN_RETURN_IF_ERROR(
+      Within("workload", llm::CheckWorkload(workload, model, deployment)));
+  TILEPLAN_ASSIGN_OR_RETURN(options.runs, ParseRuns(request.runs()));
   if (options.token_counts.empty()) {
     for (int64_t count = 1; count <= kLastDefaultTokenCount; count *= 2) {
       options.token_counts.push_back(count);
@@ -106,12 +119,14 @@ absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
   TILEPLAN_RETURN_IF_ERROR(TakeNodeSize(request, deployed.deployment));
   const auto& [model, deployment] = deployed;
   const llm::SearchOptions usual;
-  const llm::SearchOptions options = {UnlessZero(request.gpu_count()),
-                                      EnumFromProto<kOrders>(request.order()),
-                                      UnlessZero(request.decode_token_count())
-                                          .value_or(usual.decode_token_count),
-                                      UnlessZero(request.prefill_token_count())
-                                          .value_or(usual.prefill_token_count)};
+  llm::SearchOptions options = {UnlessZero(request.gpu_count()),
+                                EnumFromProto<kOrders>(request.order()),
+                                UnlessZero(request.decode_token_count())
+                                    .value_or(usual.decode_token_count),
+                                UnlessZero(request.prefill_token_count())
+                                    .value_or(usual.prefill_token_count),
+                                ParseWorkload(request.workload())};
+  TILEPLAN_ASSIGN_OR_RETURN(options.runs, ParseRuns(request.runs()));
   TILEPLAN_ASSIGN_OR_RETURN(
       const llm::Search search,
       llm::SearchLayouts(model, deployment, options, call.model, call.budget));

@@ -10,6 +10,7 @@
 #include "tileplan/v1/kernel.grpc.pb.h"
 #include "tileplan/v1/layout.grpc.pb.h"
 #include "tileplan/v1/model.grpc.pb.h"
+#include "tileplan/v1/serving.grpc.pb.h"
 
 namespace tileplan {
 
@@ -56,8 +57,9 @@ struct ServiceList {
   }
 };
 
-using AllServices = ServiceList<v1::DeviceService, v1::KernelService,
-                                v1::LayoutService, v1::ModelService>;
+using AllServices =
+    ServiceList<v1::DeviceService, v1::KernelService, v1::LayoutService,
+                v1::ModelService, v1::SizingService>;
 
 struct Services::Parts {
   Dispatcher dispatcher;

@@ -18,6 +18,7 @@
 #include "tileplan/v1/kernel.pb.h"
 #include "tileplan/v1/layout.pb.h"
 #include "tileplan/v1/model.pb.h"
+#include "tileplan/v1/serving.pb.h"
 
 namespace tileplan {
 
@@ -73,6 +74,12 @@ class Client {
       v1::SearchLayoutsRequest request);
   absl::StatusOr<v1::ExportConfigsResponse> ExportConfigs(
       v1::ExportConfigsRequest request);
+
+  absl::StatusOr<v1::PredictServingResponse> PredictServing(
+      v1::PredictServingRequest request);
+  // Never cached.
+  absl::StatusOr<v1::SizeDeploymentResponse> SizeDeployment(
+      v1::SizeDeploymentRequest request);
 
  private:
   class State;

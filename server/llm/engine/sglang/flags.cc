@@ -63,6 +63,12 @@ Flags SglangSharedFlags(const Ranks& ranks, const Settings& settings,
   AddSglangLayoutFlags(ranks, flags);
   AddSglangLimitFlags(ranks, settings, flags);
   if (model.mtp_layer_count > 0) flags.Add("--speculative-algorithm", "NEXTN");
+  if (const auto count = ranks.deployment.draft_tokens) {
+    // It takes all three or none.
+    flags.Add("--speculative-num-steps", *count);
+    flags.Add("--speculative-eagle-topk", 1);
+    flags.Add("--speculative-num-draft-tokens", *count + 1);
+  }
   // Left to itself, SGLang decides by the model, the GPU and the backend.
   if (model.routing.fusable_count > 0 || model.type == "qwen3_next" ||
       (model.type == "qwen3_5_moe_text" && ranks.aiter)) {

@@ -173,6 +173,16 @@ class PoolPlanner : public CachePlanner {
     return capacity;
   }
 
+  // A window's pool is the smaller, but frees what has left the window.
+  double SequencesIn(const Capacity& capacity, int64_t tokens) const override {
+    int64_t span_tokens = 1;
+    for (const Mixer& mixer : ranks_.model.mixers)
+      span_tokens = std::max(span_tokens, mixer.span_tokens);
+    return std::min(Real(capacity.token_count.value_or(0)) / Real(tokens),
+                    Real(capacity.window_token_count.value_or(INT64_MAX)) /
+                        Real(std::min(tokens, span_tokens)));
+  }
+
  private:
   double SpareSequences(const Settings& settings) const {
     if (!SharesSummaries(ranks_.model)) return 2;

@@ -55,6 +55,7 @@ EngineRules Sglang0p5p14() {
   AddSglangBackendRules(rules);
   AddSglangLaunchRules(rules);
   AddSglangMemoryRules(rules);
+  AddSglangServingRules(rules);
   AddSglangSupportRules(rules);
   rules.layout.reads_descriptions = {
       "is of what vLLM builds, so the engine must be vLLM"};
@@ -88,6 +89,7 @@ EngineRules Sglang1p0() {
   rules.support.unknown_types = {};
   rules.weights.shrinks_blocks = true;
   rules.sglang = {.memory_classes = kFourMemoryClasses,
+                  .benchmark_module = "sglang.benchmark.server_traffic",
                   .sizes_attention_dp = true,
                   .honors_fraction = true,
                   .reserves_for_deepep = true,

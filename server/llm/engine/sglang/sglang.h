@@ -17,6 +17,7 @@ const EngineRules& Sglang();
 void AddSglangBackendRules(EngineRules& rules);
 void AddSglangLaunchRules(EngineRules& rules);
 void AddSglangMemoryRules(EngineRules& rules);
+void AddSglangServingRules(EngineRules& rules);
 void AddSglangSupportRules(EngineRules& rules);
 
 // It does on AMD's GPUs, whether or not aiter is switched on.

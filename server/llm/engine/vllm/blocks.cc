@@ -53,6 +53,7 @@ class BlockPlanner : public CachePlanner {
     }
     if (groups_.empty()) return capacity;
     if (!capacity.holds_sequence) block_count = 0;
+    capacity.block_count = block_count;
     capacity.token_count = tokens_in(block_count);
     capacity.concurrency = Real(block_count) / Real(need);
     capacity.holds_sequence = need < block_count;  // One block stands for none.
@@ -61,6 +62,11 @@ class BlockPlanner : public CachePlanner {
       capacity.state_slot_count = capacity.most_sequence_count = block_count;
     }
     return capacity;
+  }
+
+  double SequencesIn(const Capacity& capacity, int64_t tokens) const override {
+    return Real(capacity.block_count) /
+           Real(BlocksForOne(tokens, /*batched_tokens=*/0));
   }
 
  private:

@@ -44,7 +44,7 @@ Flags VllmSharedFlags(const Ranks& ranks, const Settings& settings,
   if (model.mtp_layer_count > 0) {
     flags.Add("--speculative-config",
               absl::StrCat(R"({"method":"mtp","num_speculative_tokens":)",
-                           model.mtp_layer_count, "}"));
+                           ranks.DraftTokens(), "}"));
   }
   if (ranks.TowerResists()) flags.Add("--mm-encoder-tp-mode", "data");
   if (model.leaves_tower_out) flags.Add("--language-model-only");

@@ -31,6 +31,7 @@ EngineRules Vllm0p24() {
   AddVllmLaunchRules(rules);
   AddVllmMemoryRules(rules);
   AddVllmMicroscalingRules(rules);
+  AddVllmServingRules(rules);
   AddVllmSupportRules(rules);
 
   LayoutRules& layout = rules.layout;

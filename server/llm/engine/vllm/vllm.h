@@ -25,6 +25,7 @@ void AddVllmBackendRules(EngineRules& rules);
 void AddVllmMicroscalingRules(EngineRules& rules);
 void AddVllmLaunchRules(EngineRules& rules);
 void AddVllmMemoryRules(EngineRules& rules);
+void AddVllmServingRules(EngineRules& rules);
 void AddVllmSupportRules(EngineRules& rules);
 
 }  // namespace tileplan::llm
