@@ -12,7 +12,7 @@ import models
 import relatives
 from harness import ROOT
 
-from tileplan import Deployment
+from tileplan import Deployment, Workload
 
 RECORD = ROOT / "tests/data/starts/printed.json"
 ENGINES = ("vllm", "sglang")
@@ -22,12 +22,14 @@ OTHER_RELEASES = (("vllm", "0.24.0"), ("vllm", "0.36.0"), ("sglang", "0.5.14"))
 
 class Question(NamedTuple):
     """`counts` is the numbers of GPUs to search, where None is the fewest, or else `fields` has a
-    layout. `depth` is how many of a search's first layouts are launched."""
+    layout. `depth` is how many of a search's first layouts are launched. With `sizing`, the
+    arguments of a call to size the model, its choices are."""
 
     model: str
     fields: dict
     counts: tuple = ()
     depth: int = 1
+    sizing: dict | None = None
 
     def __str__(self):
         return " ".join([self.model, *(f"{key}={value}" for key, value in self.fields.items())])
@@ -86,6 +88,7 @@ _CHOSEN = [
     _layout("gpt-oss-120b", "mi355x", "sglang", aiter=True),
     _layout("deepseek-v3", "h100", tp=8, pp=2, mtp=True),
     _layout("deepseek-v3", "mi300x", "sglang", tp=8, mtp=True),
+    *(_layout("deepseek-v3", "h200", e, tp=8, mtp=True, draft_tokens=2) for e in ENGINES),
     _layout("deepseek-v3", "mi300x", "sglang", tp=8, dp=2),
     _layout("deepseek-v3", "h100", dp=16, ep=True),
     _layout("deepseek-v3", "h100", "sglang", tp=16, dp=16, **_WIDE),
@@ -153,6 +156,13 @@ def _corpus(names):
     return _with_and_without_aiter([f"corpus/{name}" for name in names.split()], counts=(None,))
 
 
+SIZING = {
+    "workload": Workload(4000, 500),
+    "requests_per_second": 30,
+    "max_time_to_first_token_ms": 2000,
+    "max_time_per_output_token_ms": 50,
+}
+
 QUESTIONS = {
     "fewest": _everywhere(models.NAMES, counts=(None,)),
     "nodes": _everywhere(models.NAMES, counts=(8, 16), depth=3),
@@ -166,6 +176,12 @@ QUESTIONS = {
     "families": _corpus(_FAMILIES),
     "formats": _corpus(_PUBLISHED_FORMATS),
     "chosen": _CHOSEN,
+    "sized": [
+        Question(name, {"engine": engine, "device": device}, sizing=SIZING)
+        for name in models.NAMES
+        for engine in ENGINES
+        for device in ("mi300x", "mi355x", "h200")
+    ],
     "releases": [
         Question(name, {"engine": engine, "device": device, "engine_version": release}, (None,))
         for name in models.NAMES
@@ -178,6 +194,9 @@ QUESTIONS = {
 def deployments_of(client, question):
     """With each layout that is to be launched, or on one GPU if none fits."""
     deployment = Deployment(folder_of(question.model), **question.fields)
+    if question.sizing:
+        choices = client.size_deployment(deployment, **question.sizing).choices
+        return [deployment.with_layout(choice.layout) for choice in choices]
     if not question.counts:
         return [deployment]
     return [

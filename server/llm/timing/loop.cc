@@ -52,8 +52,7 @@ PrefillCost CostOfPrompts(const GpuSpeeds& gpu, const RankWork& work,
   const double wave_share =
       workload.equal_lengths && !work.mixes_phases ? 1 : kFirstShare;
   // Requests that ride in a step lose only what the prompts add to it.
-  const double added_us =
-      std::max(step_us - std::min(riders, 1.0) * decode_us, 0.0);
+  const double added_us = std::max(step_us - (riders > 0 ? decode_us : 0), 0.0);
   cost.stall_us = std::lerp(added_us * running / prompts, wave_us, wave_share);
 
   const double wave_wait_us =
@@ -71,8 +70,43 @@ PrefillCost CostOfPrompts(const GpuSpeeds& gpu, const RankWork& work,
   } else if (work.mixes_phases) {
     later_wait_us = std::min(wave_wait_us, fit.wave_steps * own_us);
   }
-  cost.wait_us = std::lerp(later_wait_us, wave_wait_us, kFirstShare);
+  // On average, no more than half of the other prompts go before its own.
+  cost.wait_us = std::min(std::lerp(later_wait_us, wave_wait_us, kFirstShare),
+                          own_us + std::max(cost.stall_us - own_us, 0.0) / 2);
   return cost;
+}
+
+// What it takes to get a request to the scheduler, and its first token out.
+double FrontUs(const ServingConstants& fit, const Workload& workload) {
+  return fit.front_us + fit.front_token_us * Real(workload.input_tokens);
+}
+
+// One copy with no queue.
+ServingPoint PredictCopy(const GpuSpeeds& gpu, const RankWork& work,
+                         const LoopLimits& limits, const Workload& workload,
+                         Duty duty, double running) {
+  const double output_tokens = Real(workload.output_tokens);
+  const double step_count =
+      output_tokens / std::max(workload.accepted_length, 1.0);
+  const StepTime decode = TimeOfStep(gpu, work, BatchOf(workload, running, 0));
+  const double decode_us = decode.TotalUs();
+  const PrefillCost prompts =
+      duty == Duty::kDecode ? PrefillCost()
+                            : CostOfPrompts(gpu, work, limits, workload,
+                                            running, step_count, decode_us);
+  // The rest of the stall falls evenly on the tokens, the first among them.
+  const double token_stall_us =
+      std::max(prompts.stall_us - prompts.wait_us, 0.0) / output_tokens;
+  return {.workload = workload,
+          .first_token_ms =
+              (prompts.wait_us + token_stall_us +
+               gpu.fit->admit_steps * decode_us + FrontUs(*gpu.fit, workload)) /
+              1000,
+          .token_ms =
+              (decode_us * step_count / output_tokens + token_stall_us) / 1000,
+          .decode = decode,
+          .prefill = prompts.step,
+          .typical_error = gpu.fit->typical_error};
 }
 
 }  // namespace
@@ -87,14 +121,9 @@ Batch BatchOf(const Workload& workload, double requests, double prompts) {
           .speculates = workload.accepted_length > 0};
 }
 
-double FrontUs(const ServingConstants& fit, const Workload& workload) {
-  return fit.front_us + fit.front_token_us * Real(workload.input_tokens);
-}
-
 ServingPoint PredictLoop(const GpuSpeeds& gpu, const RankWork& work,
                          const LoopLimits& limits, const Workload& workload,
                          Duty duty) {
-  const ServingConstants& fit = *gpu.fit;
   const double clients = Real(workload.concurrency);
   const double all_running = std::min(
       clients, work.copy_count * work.group_count * limits.running_requests);
@@ -102,31 +131,25 @@ ServingPoint PredictLoop(const GpuSpeeds& gpu, const RankWork& work,
   // pipeline has in flight.
   const double running =
       std::max(all_running / (work.copy_count * work.stage_count), 1.0);
-  const double output_tokens = Real(workload.output_tokens);
-  const double step_count =
-      output_tokens / std::max(workload.accepted_length, 1.0);
-
-  const StepTime decode = TimeOfStep(gpu, work, BatchOf(workload, running, 0));
-  const double decode_us = decode.TotalUs();
-  const PrefillCost prompts =
-      duty == Duty::kDecode ? PrefillCost()
-                            : CostOfPrompts(gpu, work, limits, workload,
-                                            running, step_count, decode_us);
-  const double token_us = (step_count * decode_us +
-                           std::max(prompts.stall_us - prompts.wait_us, 0.0)) /
-                          output_tokens;
-  double first_token_us =
-      prompts.wait_us + fit.admit_steps * decode_us + FrontUs(fit, workload);
+  const bool is_partly_alone = running > 1 && running < 2;
+  ServingPoint point = PredictCopy(gpu, work, limits, workload, duty,
+                                   is_partly_alone ? 2 : running);
+  if (is_partly_alone) {
+    const ServingPoint alone =
+        PredictCopy(gpu, work, limits, workload, duty, 1);
+    point.first_token_ms =
+        std::lerp(alone.first_token_ms, point.first_token_ms, running - 1);
+    point.token_ms = std::lerp(alone.token_ms, point.token_ms, running - 1);
+    for (const auto& [name, part] : kStepParts)
+      point.decode.*part =
+          std::lerp(alone.decode.*part, point.decode.*part, running - 1);
+  }
   // The rest queue for a place.
-  first_token_us += (clients / all_running - 1) *
-                    (first_token_us + (output_tokens - 1) * token_us);
-  return {.workload = workload,
-          .first_token_ms = first_token_us / 1000,
-          .token_ms = token_us / 1000,
-          .running_requests = std::llround(all_running),
-          .decode = decode,
-          .prefill = prompts.step,
-          .typical_error = fit.typical_error};
+  point.first_token_ms += (clients / all_running - 1) *
+                          (point.first_token_ms +
+                           Real(workload.output_tokens - 1) * point.token_ms);
+  point.running_requests = std::llround(all_running);
+  return point;
 }
 
 }  // namespace tileplan::llm

@@ -43,9 +43,6 @@ struct ServingPoint {
 // workload's lengths.
 Batch BatchOf(const Workload& workload, double requests, double prompts);
 
-// What it takes to get a request to the scheduler, and its first token out.
-double FrontUs(const ServingConstants& fit, const Workload& workload);
-
 // A server whose duty is to decode gets its prompts' caches from elsewhere.
 ServingPoint PredictLoop(const GpuSpeeds& gpu, const RankWork& work,
                          const LoopLimits& limits, const Workload& workload,
