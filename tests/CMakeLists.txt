@@ -33,7 +33,7 @@ add_executable(caller e2e/caller.cc)
 target_link_libraries(caller PRIVATE tileplan_client)
 set_target_properties(caller PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_custom_target(test-programs DEPENDS caller client-tests fake_cuda fake_hip unit-tests)
+add_custom_target(test-programs DEPENDS caller client-tests fake_cuda fake_hip fit-serving unit-tests)
 
 # For TSan, which cannot see into gRPC.
 file(GLOB serving_sources CONFIGURE_DEPENDS unit/serving/*.cc)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import sizing_bench
 from harness import BUILD, Server, vectors
 
 import tileplan
@@ -156,8 +157,12 @@ def load():
     print(f"A million distinct calls took the server to {peak_mb:.0f} MB, and 200 is the most.")
 
 
+def sizing():
+    sizing_bench.main()
+
+
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in [select, server, scale, python, load]}
+    groups = {group.__name__: group for group in [select, server, scale, python, load, sizing]}
     print(LINE.format("work", "against", "us", "their us", "ratio", "reach", "", "instructions"))
     for name in sys.argv[1:] or groups:
         groups[name]()

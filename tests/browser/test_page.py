@@ -71,3 +71,20 @@ def test_text_stays_text(show, tmp_path):
     _, find = show("plan", folder)
     assert find("h1")[0].text == str(folder)
     assert find("img, script") == []
+
+
+@pytest.mark.parametrize("width", [500, 1280])
+def test_sizing_draws_a_line_for_each_device(show, width):
+    goal = ["--input-tokens", 4000, "--output-tokens", 500, "--gpus", 16, "--tpot-ms", 50]
+    sizing, find = show("size", models.FOLDER / "deepseek-v3", "--device=h200", *goal, width=width)
+    assert [key.text for key in find("#frontier .keys span")] == ["h200", "mi300x"]
+    assert len(find("#choices tbody tr")) == len(sizing["choices"])
+    assert len(find("circle.point")) == len(sizing["frontier"])
+    plot, limit = find("svg")[0].rect, find(".limit")[0].rect
+    for line in find("svg g"):
+        fast, *_, slow = (dot.rect for dot in line.find_elements(By.CLASS_NAME, "point"))
+        assert plot["x"] < slow["x"] < fast["x"] < plot["x"] + plot["width"]
+        assert plot["y"] < slow["y"] < fast["y"] < plot["y"] + plot["height"]
+        ring = line.find_element(By.CLASS_NAME, "chosen").rect
+        assert ring["x"] + ring["width"] > limit["x"]
+    assert "vllm serve" in find("details[open] pre")[0].text

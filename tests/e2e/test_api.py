@@ -217,6 +217,7 @@ def test_every_planning_call_checks_and_gives_the_fingerprint(server):
     deployment = MI300X | {
         "config_json": (ROOT / "tests/data/models/phi-4/config.json").read_bytes()
     }
+    lengths = {"input_tokens": 1, "output_tokens": 1}
     requests = {
         "SelectKernels": {"selection": MI300X},
         "PlanSchedules": MI300X,
@@ -231,6 +232,13 @@ def test_every_planning_call_checks_and_gives_the_fingerprint(server):
         "PlanModel": {"deployment": deployment},
         "SearchLayouts": {"deployment": deployment},
         "ExportConfigs": {"deployment": deployment},
+        "PredictServing": {"deployment": deployment, "workloads": [lengths | {"concurrency": 1}]},
+        "SizeDeployment": {
+            "deployment": {"config_json": deployment["config_json"]},
+            "devices": [MI300X],
+            "workload": lengths,
+            "max_gpu_count": 1,
+        },
     }
     assert set(requests) == set(api()[1]) - {"GetServerInfo", "ListDevices"}
     for method, request in requests.items():

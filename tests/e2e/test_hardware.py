@@ -350,3 +350,36 @@ def test_require_gpu(tmp_path, gpus, fault, outcome):
         assert server.metric("tileplan_probe_outcome", outcome=outcome) == 1
         assert server.metric("tileplan_probe_devices") == bool(gpus)
         assert rank(server, {"name": "mi300x"})[0].choices
+
+
+def link(folder, node, to, **properties):
+    path = folder / f"nodes/{node}/io_links/{to}"
+    path.mkdir(parents=True)
+    properties = {"type": 11, "node_to": to, "weight": 15, "max_bandwidth": 50000} | properties
+    (path / "properties").write_text("".join(f"{k} {v}\n" for k, v in properties.items()))
+
+
+PROFILE_LINKS = (8, 448, 50, True)
+
+
+@pytest.mark.parametrize("hip", [False, True])
+@pytest.mark.parametrize(
+    ("gpus", "peers", "changes", "want"),
+    [
+        pytest.param(4, [2, 3, 4], {}, (4, 150, 50, True), id="a mesh"),
+        pytest.param(4, [], {}, (8, 32, 50, False), id="PCIe alone"),
+        pytest.param(1, [], {}, PROFILE_LINKS, id="one GPU"),
+        pytest.param(4, [2], {}, PROFILE_LINKS, id="a partial mesh"),
+        pytest.param(2, [2], {"weight": 13}, PROFILE_LINKS, id="partitions"),
+        pytest.param(2, [2], {"max_bandwidth": 0}, PROFILE_LINKS, id="an old kernel"),
+        pytest.param(2, [2], {"max_bandwidth": 2**60}, PROFILE_LINKS, id="nonsense"),
+    ],
+)
+def test_links_are_read_from_kfd(tmp_path, hip, gpus, peers, changes, want):
+    variables = fake_kfd(tmp_path, *({"location_id": (5 + i) << 8} for i in range(gpus)))
+    link(tmp_path, 1, 0, type=2, weight=20, max_bandwidth=32000)
+    for peer in peers:
+        link(tmp_path, 1, peer, **changes)
+    with Server(**variables, **(fake_hip(tmp_path, "gfx942 304 8") if hip else {})) as server:
+        links = server.call("ListDevices").default_device.links
+    assert tuple(getattr(links, field.name) for field in links.DESCRIPTOR.fields) == want

@@ -22,6 +22,7 @@
 #include "server/hardware/device_json.h"
 #include "server/hardware/probe/kfd.h"
 #include "server/hardware/profiles.h"
+#include "server/local/result_files.h"
 #include "server/rpc/handlers/methods.h"
 #include "server/shapes/shape_log.h"
 #include "tests/fuzz/mutator.h"
@@ -155,6 +156,18 @@ void ShapeLog(const std::string& text) {
   shapes::ReadShapeLog(input, [](const LineReader&) {}).IgnoreError();
 }
 
+void ResultFile(const std::string& text) {
+  const auto results = local::ReadResultFile(Saved(text));
+  if (!results.ok()) return;
+  v1::PlanModelRequest request;
+  request.mutable_deployment()->set_config_json(
+      R"({"model_type": "llama", "hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 4, "num_hidden_layers": 2, "vocab_size": 64})");
+  request.add_token_counts(64);
+  for (const std::string& result : *results)
+    request.add_runs()->set_result_json(result);
+  Ask("PlanModel", request.SerializeAsString());
+}
+
 void AiterTable(const std::string& text) {
   const exports::InstalledFile files[] = {
       {"a8w8_blockscale_tuned_gemm.csv", text}};
@@ -167,8 +180,8 @@ void AiterTable(const std::string& text) {
 }
 
 void KfdTree(const std::string& text) {
-  for (const char* folder :
-       {"nodes/1", "nodes/1/mem_banks/0", "nodes/1/caches/0"}) {
+  for (const char* folder : {"nodes/1", "nodes/1/mem_banks/0",
+                             "nodes/1/caches/0", "nodes/1/io_links/0"}) {
     Saved(text, absl::StrCat(folder, "/properties"));
   }
   ReadDeviceFile(Saved(ToJson(ProbeKfd(std::getenv("FUZZ_FOLDER")))))
@@ -191,6 +204,7 @@ void Run(const std::string& input) {
           {"model_config", ModelConfig},
           {"quantize_config", QuantizeConfig},
           {"aiter_table", AiterTable},
+          {"result_file", ResultFile},
           {"shape_log", ShapeLog},
           {"tokens", [](const std::string& text) {
              ReadTokens(Saved(text)).IgnoreError();

@@ -26,6 +26,9 @@ CHOICES += [({"kernel": "KERNEL_TRITON_MOE", "cost_model": model}, EXPERTS) for 
 MESH = {"mesh": [2, 4], "placements": [{"shard_dim": 0}, {"shard_dim": 1}]}
 CONFIGS = [json.dumps(models.config(name)).encode() for name in models.NAMES]
 ON_EIGHT = [{"config_json": config, "tensor_parallel": 8} for config in CONFIGS]
+WORKLOAD = {"input_tokens": 1000, "output_tokens": 200}
+LOADED = WORKLOAD | {"concurrency": 16}
+RUN = {"workload": LOADED, "time_per_output_token_ms": 20}
 REQUESTS = {
     "GetServerInfo": [{}],
     "ListDevices": [{}],
@@ -44,6 +47,20 @@ REQUESTS = {
     "PlanModel": [{"deployment": each, "token_counts": [64]} for each in ON_EIGHT],
     "SearchLayouts": [
         {"deployment": {"config_json": config}, "gpu_count": 4} for config in CONFIGS
+    ],
+    "PredictServing": [
+        {"deployment": each, "workloads": [LOADED], "runs": [RUN]} for each in ON_EIGHT
+    ],
+    "SizeDeployment": [
+        {
+            "deployment": {"config_json": config},
+            "devices": [{"device": {"name": "h200"}, "price_per_gpu_hour": 3}],
+            "workload": WORKLOAD,
+            "max_time_per_output_token_ms": 50,
+            **goal,
+        }
+        for config in CONFIGS
+        for goal in ({"max_gpu_count": 8}, {"requests_per_second": 9, "separate_prefill": True})
     ],
     "ExportConfigs": [
         {"deployment": each | {"aiter": aiter}} for each in ON_EIGHT for aiter in (False, True)
@@ -76,12 +93,13 @@ FILES = {
     "calibration": [(DATA / "calibration/format_1.json").read_bytes()],
     "device": [
         b'{"name": "half", "base_profile": "mi300x", "cu_count": 152, "xcd_count": "4"}',
+        b'{"base_profile": "h100", "links": {"node_gb_per_s": 64.5, "point_to_point": true}}',
         b'{"base_profile": "h20", "flops_per_cycle": {"at_16_bits": 512}}',
         b'{"format_version": 1, "source": "hip", "devices": [{"arch": "gfx942", "cu_count": 38}]}',
     ],
     "kfd": [
         b"simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\nnum_xcc 8\n"
-        b"lds_size_in_kb 64\nlevel 2\nsize 4096\n"
+        b"lds_size_in_kb 64\nlevel 2\nsize 4096\ntype 11\nweight 15\nmax_bandwidth 64000\n"
     ],
     "measurements": [
         b"arch,family,dtype_a,m,n,k,experts,topk,block_m,block_n,block_k,num_warps,split_k,time_us,flag\n"
@@ -92,6 +110,7 @@ FILES = {
         b'{"w_bit": 4, "q_group_size": 128}',
         b'{"bits": 4, "dynamic": {"-:a": {}}}',
     ],
+    "result_file": [path.read_bytes() for path in sorted((DATA / "runs").glob("*.jsonl"))],
     "shape_log": [
         *(path.read_bytes() for path in sorted((DATA / "logs").iterdir())),
         b"M;N;K;count;dtype\n1;2;3;4;fp8\n",

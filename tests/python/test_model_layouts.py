@@ -120,8 +120,8 @@ def test_the_search_misses_no_legal_layout(client):
 @pytest.mark.parametrize(
     ("order", "measure"),
     [
-        ("decode_time", lambda legal: legal.decode.predicted_gemm_us),
-        ("prefill_time", lambda legal: legal.prefill.predicted_gemm_us),
+        ("decode_time", lambda legal: legal.decode.predicted_us),
+        ("prefill_time", lambda legal: legal.prefill.predicted_us),
         ("kv_capacity", lambda legal: -legal.total_kv_token_count),
         ("communication", lambda legal: legal.decode.communicated_bytes),
     ],

@@ -32,6 +32,8 @@ _MORE = {
     "qwen2.5-7b": figures("qwen2", 28, 3584, 28, 4, None, 18944, 152064),
     "qwen2.5-72b": figures("qwen2", 80, 8192, 64, 8, None, 29568, 152064),
     "qwen3-32b": figures("qwen3", 64, 5120, 64, 8, 128, 25600, 151936),
+    "qwen3-0.6b": figures("qwen3", 28, 1024, 16, 8, 128, 3072, 151936, tie_word_embeddings=True)
+    | {"max_position_embeddings": 40960},
     "glm-4.5": figures("glm4_moe", 92, 5120, 96, 8, 128, 12288, 151552, **_experts(160, 1536, 3))
     | {"attention_bias": True, "use_qk_norm": True},
     "kimi-k2": figures("kimi_k2", 61, 7168, 64, 64, None, 18432, 163840, **_experts(384, 2048, 1))

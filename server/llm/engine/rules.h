@@ -221,6 +221,9 @@ struct ServingRules {
   Flags (*benchmark)(const Ranks& ranks, const Workload& workload) = nullptr;
   // For a server that has only one phase.
   void (*add_duty_flags)(const Ranks& ranks, Duty duty, Flags& flags) = nullptr;
+  // Their share of a GPU's memory, if it is not what the engine would otherwise
+  // take.
+  std::optional<double> separate_utilization;
   absl::string_view
       router_note;  // What such servers need beside their commands.
 };

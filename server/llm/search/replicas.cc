@@ -48,8 +48,9 @@ absl::StatusOr<Replicas> ReplicasOf(const Model& model, Deployment deployment,
   Replicas replicas;
   for (const Breach& breach : FindBreaches({model, deployment})) {
     if (IsBeyondLayout(breach.rule))
-      return Replicas{.why_none =
-                          "no layout is legal: " + ToViolation(breach).message};
+      return Replicas{
+          .why_none = absl::StrCat(
+              "no layout is legal: ", ToViolation(breach).message, ".")};
   }
   TILEPLAN_ASSIGN_OR_RETURN(const std::optional<int64_t> fewest,
                             FewestGpus(model, deployment, kMaxGpus, budget));

@@ -25,16 +25,19 @@ constexpr char kSearchTask[] = "searching the layouts";
 constexpr size_t kMaxRejectedShown = 32;
 constexpr int64_t kMaxNodesShown = 2048;  // About half a megabyte of flags.
 
-// Copies share a step's tokens, as CostOfStep has it.
+// Copies share a step's tokens, and in decode so do the batches that a pipeline
+// has in flight.
 void AddWholeSteps(const ServingModel& serving, const Workload& workload,
                    LegalLayout& legal) {
   const double copy_count = serving.work().copy_count;
   const double group_count = serving.work().group_count;
   legal.decode.predicted_us =
       serving
-          .Step(BatchOf(
-              workload,
-              std::max(Real(legal.decode.token_count) / copy_count, 1.0), 0))
+          .Step(BatchOf(workload,
+                        std::max(Real(legal.decode.token_count) /
+                                     (copy_count * serving.work().stage_count),
+                                 1.0),
+                        0))
           .TotalUs();
   const double prompt_tokens = std::max(
       Real(legal.prefill.token_count) / (copy_count * group_count), 1.0);

@@ -145,9 +145,17 @@ class Sizer {
       if (std::optional<Fleet> fleet = FleetOf(*replica, goal_, correction))
         fleets.push_back(*std::move(fleet));
     }
-    if (goal_.separate_prefill)
-      std::ranges::move(SeparateFleets(replicas, goal_, correction),
+    Replicas separate;
+    if (goal_.separate_prefill) {
+      Deployment apart = offer.deployment;
+      if (!apart.memory_utilization)
+        apart.memory_utilization = apart.engine->serving.separate_utilization;
+      TILEPLAN_ASSIGN_OR_RETURN(
+          separate, ReplicasOf(model_, apart, goal_.workload.SequenceTokens(),
+                               kMaxGpus, budget_));
+      std::ranges::move(SeparateFleets(separate, goal_, correction),
                         std::back_inserter(fleets));
+    }
     if (fleets.empty())
       PassOver(offer, NearestLimits(replicas, goal_, correction));
     KeepBest(goal_, fleets);

@@ -42,6 +42,7 @@ Flags SglangBenchmark(const Ranks& ranks, const Workload& workload) {
     flags.Add("--tokenize-prompt");
   }
   flags.Add("--max-concurrency", workload.concurrency);
+  flags.Add("--flush-cache");  // Of an earlier run's prompts.
   flags.Add("--output-file", kRunsFile);
   flags.Add("--tag", tag);
   return flags;

@@ -22,6 +22,9 @@ Flags VllmBenchmark(const Ranks& ranks, const Workload& workload) {
   if (!workload.equal_lengths) flags.Add("--random-range-ratio", kLengthSpread);
   flags.Add("--max-concurrency", workload.concurrency);
   flags.Add("--num-prompts", kRequestsPerClient * workload.concurrency);
+  // With one seed, a sweep's later runs would find their prompts in the prefix
+  // cache.
+  flags.Add("--seed", workload.concurrency);
   flags.Add("--ignore-eos");
   flags.Add("--save-result");
   flags.Add("--append-result");
@@ -50,6 +53,9 @@ void AddVllmServingRules(EngineRules& rules) {
       .mixes_phases = true,  // From Scheduler.schedule.
       .benchmark = VllmBenchmark,
       .add_duty_flags = AddVllmDutyFlags,
+      // A connector can turn the extensible cache off, and with it the larger
+      // share.
+      .separate_utilization = 0.92,
       .router_note =
           "Separate servers need the nixl package, VLLM_NIXL_SIDE_CHANNEL_HOST "
           "set to each node's address, and a router that sends a request to "
