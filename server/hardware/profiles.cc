@@ -116,6 +116,8 @@ constexpr std::pair<absl::string_view, Links> kBoardLinks[] = {
     {"mi350p", kPcie5},
     {"rx9070xt", kPcie5},
     {"r9700", kPcie5},
+    {"strix-halo", {1, 32, 1.25}},  // One to a machine, on 10 Gb/s Ethernet.
+
     {"a100", {8, 300, 25}},
     {"h100", {8, 450, 50}},
     {"h200", {8, 450, 50}},

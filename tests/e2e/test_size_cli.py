@@ -190,6 +190,16 @@ def test_sglangs_own_layout_is_read(saved, server):
     assert recorded != outcome(SGLANG)
 
 
+def test_another_engines_run_is_warned_of():
+    assert "is of SGLang" in plan("--runs", RUNS / "sglang.jsonl").stdout
+    assert "is of SGLang" not in plan("--runs", RUNS / "sglang.jsonl", "--engine=sglang").stdout
+
+
+def test_an_unmeasured_layout_says_so_on_the_first_screen():
+    assert "partly unmeasured" in plan("--pp", 2).stdout
+    assert "unmeasured" not in plan().stdout
+
+
 def test_failed_requests_are_warned_of(saved):
     assert "3 of the requests failed" in plan("--runs", saved(VLLM | {"failed": 3})).stdout
 

@@ -217,6 +217,7 @@ def test_speculation(client):
 def test_what_is_unmeasured_is_said(client, deployment, workload, words):
     assert words in " ".join(client.predict_serving(deployment, workload).assumptions)
     plain = client.predict_serving(deploy("llama-3.1-70b", tp=4), USUAL)
+    assert not plain.points[0].extrapolated
     assert not any(words in note or "unmeasured" in note for note in plain.assumptions)
 
 

@@ -104,11 +104,45 @@ def test_a_device_that_cannot_serve_the_model_is_explained_and_the_rest_are_size
     goal = ON_HAND | {"max_gpu_count": 8}
     sizing = client.size_deployment(deploy(), ["h100", "h200"], **goal)
     assert {choice.device.name for choice in sizing.choices} == {"h200"}
-    assert sizing.notes[0] == "On h100, the model needs at least 16 GPUs, and max_gpu_count is 8."
+    assert (
+        sizing.notes[0]
+        == "On h100, the model does not fit on max_gpu_count, which is 8; it fits on 16 GPUs."
+    )
     assert any("headroom" in note for note in sizing.notes)
     fused = deploy(aiter=True, fuse_shared_expert=True)
     sizing = client.size_deployment(fused, ["h200", "mi300x"], **goal)
     assert sizing.notes[0].startswith("On h200, deployment.fuse_shared_expert") and sizing.choices
+
+
+def test_part_of_a_node_is_put_to_use(client):
+    sizing = client.size_deployment(deploy(), "h200", workload=Workload(4000, 500), max_gpu_count=7)
+    assert sizing.choices[0].gpu_count in (6, 7)
+
+
+def test_a_replica_widens_for_a_limit_that_one_node_cannot_keep(client):
+    deployment, workload = deploy("llama-3.1-70b", device="h200"), Workload(100_000, 500)
+    alone = replace(workload, concurrency=1)
+    (node,) = client.predict_serving(replace(deployment, tensor_parallel=8), alone).points
+    goal = {
+        "requests_per_second": 1,
+        "max_time_to_first_token_ms": 0.9 * node.time_to_first_token_ms,
+    }
+    best = client.size_deployment(deployment, workload=workload, **goal).choices[0]
+    assert best.layout.tensor_parallel > 8 and best.serving.extrapolated
+
+
+def test_a_run_with_no_layout_is_taken_for_the_widest(client):
+    run = ServingRun(Workload(4000, 500, 32), None, 20)
+    sizing = client.size_deployment(deploy("llama-3.1-70b"), "h200", runs=[run], **GOAL)
+    assert any("is taken for tp 8;" in note for note in sizing.notes)
+
+
+def test_a_benchmark_stays_within_the_launchs_length(client):
+    def varies(**fields):
+        best = client.size_deployment(deploy("phi-4", **fields), "h100", **GOAL).choices[0]
+        return "--random-range-ratio" in best.serving.benchmark_command
+
+    assert varies() and not varies(max_sequence_tokens=4600)
 
 
 def test_a_long_workload_gets_a_launch_that_takes_it(client):

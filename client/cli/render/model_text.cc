@@ -66,6 +66,13 @@ std::string TimeText(const v1::StepCost& cost) {
                                  : kUnknown;
 }
 
+bool IsAnyExtrapolated(const v1::SearchLayoutsResponse& search) {
+  return std::ranges::any_of(search.layouts(),
+                             [](const v1::LegalLayout& legal) {
+                               return legal.serving().extrapolated();
+                             });
+}
+
 // Of the layouts that share the first one's standing.
 bool TiesWithFirst(const v1::SearchLayoutsResponse& search,
                    const v1::LegalLayout& legal) {
@@ -253,6 +260,7 @@ Cells LayoutCells(const v1::SearchLayoutsResponse& search) {
       return legal.has_serving() ? TwoFigures(value) : "-";
     };
     if (TiesWithFirst(search, legal)) notes.emplace_back("tie");
+    if (legal.serving().extrapolated()) notes.emplace_back("unmeasured");
     if (legal.spans_nodes()) notes.emplace_back("spans nodes");
     if (!legal.warnings().empty()) {
       notes.push_back(Counted(legal.warnings_size(), "warning"));
@@ -289,11 +297,13 @@ std::string LayoutLegend(const v1::SearchLayoutsResponse& search) {
       first.decode().token_count(), first.prefill().token_count());
   if (!first.has_serving()) return steps;
   const v1::Workload& workload = first.serving().workload();
-  return absl::StrCat(steps, "\nTimes are predicted for ",
-                      Counted(workload.concurrency(), "request"), " of ",
-                      LengthsText(workload), ", with a typical error of ",
-                      ErrorText(first.serving()),
-                      ". A tie is within 5% of the first's tokens/s.");
+  return absl::StrCat(
+      steps,
+      " A tie is within 5% of the first's tokens/s.\nTimes are predicted for ",
+      Counted(workload.concurrency(), "request"), " of ", LengthsText(workload),
+      ", with a typical error of ", ErrorText(first.serving()),
+      IsAnyExtrapolated(search) ? ". For what is unmeasured, add --assumptions."
+                                : ".");
 }
 
 const v1::Violation* FirstBeyondLayout(

@@ -38,7 +38,8 @@ std::string ServingSentence(const v1::ServingPoint& point) {
       ": TTFT ", TwoFigures(point.time_to_first_token_ms()), " ms, TPOT ",
       TwoFigures(point.time_per_output_token_ms()), " ms, ",
       TwoFigures(point.output_tokens_per_second()), " tokens/s; typical error ",
-      ErrorText(point), ".");
+      ErrorText(point),
+      point.extrapolated() ? ", but partly unmeasured." : ".");
 }
 
 Cells StepCells(const v1::ServingPoint& point) {

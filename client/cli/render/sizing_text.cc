@@ -31,6 +31,7 @@ bool TiesWithBest(const v1::SizeDeploymentRequest& request,
 std::string ChoiceNotes(const v1::SizedDeployment& choice, bool is_tie) {
   std::vector<std::string> notes;
   if (is_tie) notes.emplace_back("tie");
+  if (choice.serving().extrapolated()) notes.emplace_back("unmeasured");
   if (choice.has_prefill())
     notes.push_back(absl::StrCat("prefill on ",
                                  choice.prefill().replica_count(), " x ",

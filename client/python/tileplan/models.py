@@ -242,6 +242,7 @@ class ServingPoint:
     prefill_step: tuple[StepPart, ...]
     typical_error: float
     benchmark_command: tuple[str, ...]
+    extrapolated: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,8 +129,9 @@ std::string NearestLimits(const Replicas& replicas, const SizingGoal& goal,
   if (first.empty() && later.empty())
     return "the load would take over a billion GPUs.";
   return absl::StrCat(
-      "no layout keeps ", first,
-      first.empty() || later.empty() ? "" : ". Nor does any keep ", later, ".");
+      "no layout of up to ", replicas.all.back()->GpuCount(), " GPUs keeps ",
+      first, first.empty() || later.empty() ? "" : ". Nor does any keep ",
+      later, ".");
 }
 
 std::vector<Fleet> FrontierOf(const Replicas& replicas, Workload workload,

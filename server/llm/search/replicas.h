@@ -40,12 +40,21 @@ struct Replicas {
   std::string why_none;  // Reads on from "On mi300x, ".
 };
 
-// Those that take sequences of `sequence_tokens`, on at most `most_gpus`.
+struct ReplicaBounds {
+  int64_t sequence_tokens = 0;  // That each must take.
+  int64_t gpus_on_hand = 0;     // 0 if there is no limit.
+  bool is_wide = false;         // For limits that the usual sizes cannot keep.
+};
+
 // Separate copies within one server are left out, since they are only more
 // replicas.
 absl::StatusOr<Replicas> ReplicasOf(const Model& model, Deployment deployment,
-                                    int64_t sequence_tokens, int64_t most_gpus,
+                                    const ReplicaBounds& bounds,
                                     WorkBudget& budget);
+
+// With the most tensor parallelism in one node, or else the first. There is at
+// least one.
+const Replica& WidestOf(const Replicas& replicas);
 
 }  // namespace tileplan::llm
 

@@ -41,9 +41,9 @@ PrefillPace PaceOf(const Replica& replica, Workload workload, int64_t prompts,
       std::min(Real(prompts), PromptsInFullStep(replica, workload));
   const StepTime step = serving.Step(BatchOf(workload, 0, in_step));
   workload.concurrency = prompts;
-  ServingPoint timed = {
-      .workload = workload,
-      .first_token_ms = step.TotalUs() * Real(prompts) / in_step / 1000};
+  const double busy_ms = step.TotalUs() * Real(prompts) / in_step / 1000;
+  // A run's first tokens are mostly queueing, so they say little of the pace.
+  ServingPoint timed = {.workload = workload, .first_token_ms = busy_ms};
   correction.Apply(replica.GpuCount(), timed);
   const double send_ms =
       SendUs(serving.gpu(),
@@ -51,8 +51,8 @@ PrefillPace PaceOf(const Replica& replica, Workload workload, int64_t prompts,
              /*leaves_node=*/true) /
       1000;
   // Sending overlaps the next step, so the slower of the two sets the pace.
-  const double each_ms = std::max(timed.first_token_ms / Real(prompts),
-                                  send_ms / serving.work().group_count);
+  const double each_ms =
+      std::max(busy_ms / Real(prompts), send_ms / serving.work().group_count);
   return {step, timed.first_token_ms + send_ms, 1000 / each_ms};
 }
 

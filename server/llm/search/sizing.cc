@@ -27,11 +27,12 @@ constexpr char kHeadroomNote[] =
 absl::Status CheckGoal(const SizingGoal& goal) {
   constexpr double kMostRequestsPerSecond = 1e6;
   constexpr int64_t kMostGpusOnHand = 1'000'000;
-  if (!(goal.requests_per_second >= 0 &&
-        goal.requests_per_second <= kMostRequestsPerSecond))
+  if (const double load = goal.requests_per_second;
+      load != 0 &&
+      !(load >= 1 / kMostRequestsPerSecond && load <= kMostRequestsPerSecond))
     return InvalidField(
         "requests_per_second",
-        absl::StrFormat("is %g; set it above 0, and to at most a million",
+        absl::StrFormat("is %g; set it from a millionth to a million",
                         goal.requests_per_second));
   TILEPLAN_RETURN_IF_ERROR(
       CheckInRange("max_gpu_count", goal.max_gpu_count, 0, kMostGpusOnHand));
@@ -87,7 +88,6 @@ SizedPool ToSizedPool(const Pool& pool, Duty duty) {
 // `load` is the requests a second that pay for it, or 0 for all that it can
 // carry.
 Sized ToSized(const Fleet& fleet, const Offer& offer, double load) {
-  const Ranks& ranks = fleet.pool.replica->ranks;
   const bool is_separate = fleet.prefill.replica != nullptr;
   Sized sized = {.device = offer.deployment.device,
                  .pool = ToSizedPool(fleet.pool,
@@ -95,11 +95,11 @@ Sized ToSized(const Fleet& fleet, const Offer& offer, double load) {
                  .gpu_count = fleet.GpuCount(),
                  .serving = fleet.point,
                  .requests_per_second = fleet.requests_per_second};
+  fleet.pool.replica->serving.Annotate(sized.serving);
   if (is_separate) {
     sized.prefill = ToSizedPool(fleet.prefill, Duty::kPrefill);
-  } else {
-    sized.serving.benchmark =
-        ranks.engine.serving.benchmark(ranks, fleet.point.workload);
+    sized.serving.benchmark = {};
+    sized.serving.is_extrapolated = true;
   }
   if (!offer.price_per_gpu_hour) return sized;
   const double price_per_hour =
@@ -124,35 +124,35 @@ class Sizer {
   }
 
   absl::Status Add(const Offer& offer, bool is_first) {
+    ReplicaBounds bounds = {goal_.workload.SequenceTokens(),
+                            goal_.max_gpu_count};
     TILEPLAN_ASSIGN_OR_RETURN(
-        const Replicas replicas,
-        ReplicasOf(model_, offer.deployment, goal_.workload.SequenceTokens(),
-                   goal_.max_gpu_count > 0 ? goal_.max_gpu_count : kMaxGpus,
-                   budget_));
+        Replicas replicas,
+        ReplicasOf(model_, offer.deployment, bounds, budget_));
     for (std::string& note : AssumptionsOf(model_, offer.deployment))
       AddOnce(std::move(note), sizing_.assumptions);
     if (replicas.all.empty()) {
       PassOver(offer, replicas.why_none);
       return absl::OkStatus();
     }
+    // A wrong guess then errs toward more GPUs.
     TILEPLAN_ASSIGN_OR_RETURN(const Correction correction,
-                              Learn(replicas.all[0]->deployment, is_first));
-    std::vector<Fleet> fleets;
-    for (const auto& replica : replicas.all) {
-      TILEPLAN_RETURN_IF_ERROR(budget_.Spend(
-          kPredictionsPerReplica * replica->serving.PredictionWork(correction),
-          "sizing the layouts"));
-      if (std::optional<Fleet> fleet = FleetOf(*replica, goal_, correction))
-        fleets.push_back(*std::move(fleet));
+                              Learn(WidestOf(replicas).deployment, is_first));
+    TILEPLAN_ASSIGN_OR_RETURN(std::vector<Fleet> fleets,
+                              FleetsOf(replicas, correction));
+    if (fleets.empty()) {
+      bounds.is_wide = true;
+      TILEPLAN_ASSIGN_OR_RETURN(
+          replicas, ReplicasOf(model_, offer.deployment, bounds, budget_));
+      TILEPLAN_ASSIGN_OR_RETURN(fleets, FleetsOf(replicas, correction));
     }
     Replicas separate;
     if (goal_.separate_prefill) {
       Deployment apart = offer.deployment;
       if (!apart.memory_utilization)
         apart.memory_utilization = apart.engine->serving.separate_utilization;
-      TILEPLAN_ASSIGN_OR_RETURN(
-          separate, ReplicasOf(model_, apart, goal_.workload.SequenceTokens(),
-                               kMaxGpus, budget_));
+      TILEPLAN_ASSIGN_OR_RETURN(separate,
+                                ReplicasOf(model_, apart, bounds, budget_));
       std::ranges::move(SeparateFleets(separate, goal_, correction),
                         std::back_inserter(fleets));
     }
@@ -178,12 +178,26 @@ class Sizer {
     std::vector<std::string>& notes = sizing_.notes;
     WarnOfOtherDevices(runs_, devices, notes);
     if (!sizing_.choices.empty()) notes.emplace_back(kHeadroomNote);
-    std::ranges::move(caveats_, std::back_inserter(notes));
+    notes.insert(notes.end(), caveats_.begin(), caveats_.end());
+    std::ranges::move(caveats_, std::back_inserter(sizing_.assumptions));
     sizing_.assumptions.emplace_back(kLoopAssumption);
     return std::move(sizing_);
   }
 
  private:
+  absl::StatusOr<std::vector<Fleet>> FleetsOf(const Replicas& replicas,
+                                              const Correction& correction) {
+    std::vector<Fleet> fleets;
+    for (const auto& replica : replicas.all) {
+      TILEPLAN_RETURN_IF_ERROR(budget_.Spend(
+          kPredictionsPerReplica * replica->serving.PredictionWork(correction),
+          "sizing the layouts"));
+      if (std::optional<Fleet> fleet = FleetOf(*replica, goal_, correction))
+        fleets.push_back(*std::move(fleet));
+    }
+    return fleets;
+  }
+
   absl::StatusOr<Correction> Learn(const Deployment& usual, bool is_first) {
     TILEPLAN_ASSIGN_OR_RETURN(
         Correction correction,

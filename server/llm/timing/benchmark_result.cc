@@ -120,6 +120,7 @@ absl::StatusOr<UserRun> ReadBenchmarkResult(absl::string_view json,
   const double output_tokens = Figure(result, "total_output_tokens");
   run.first_token_ms = Figure(result, "mean_ttft_ms");
   run.token_ms = Figure(result, "mean_tpot_ms");
+  run.backend = result.Apart().Text("backend").value_or("");
   run.failed_count = result.Integer("failed", 0, kMostInResult).value_or(0);
 
   Workload& workload = run.workload;

@@ -131,11 +131,6 @@ void AddWorkloadCaveats(const Ranks& ranks, const Memory& memory,
                   "(accepted_length).",
             notes);
   }
-  if (point.running_requests < workload.concurrency)
-    AddOnce(
-        "Some requests queue for the cache or for max_sequences. A few GiB can "
-        "then change the time to first token many times over.",
-        notes);
   if (ranks.engine.serving.outgrows_graphs &&
       point.running_requests >
           memory.limits.sequence_count * ranks.layout.data_parallel)
@@ -143,6 +138,13 @@ void AddWorkloadCaveats(const Ranks& ranks, const Memory& memory,
         "More requests run than the engine's largest graph holds. Such steps "
         "are unmeasured, and likely slower.",
         notes);
+}
+
+void AddUnmeasuredRules(const Ranks& ranks, const Memory& memory,
+                        const ServingPoint& point, Notes& notes) {
+  AddLayoutCaveats(ranks, notes);
+  AddModelCaveats(ranks, notes);
+  AddWorkloadCaveats(ranks, memory, point, notes);
 }
 
 }  // namespace
@@ -154,9 +156,20 @@ void AddOnce(std::string note, Notes& notes) {
 void AddCaveats(const Ranks& ranks, const Memory& memory,
                 const ServingPoint& point, Notes& notes) {
   AddDeviceCaveats(ranks, notes);
-  AddLayoutCaveats(ranks, notes);
-  AddModelCaveats(ranks, notes);
-  AddWorkloadCaveats(ranks, memory, point, notes);
+  AddUnmeasuredRules(ranks, memory, point, notes);
+  if (point.running_requests < point.workload.concurrency)
+    AddOnce(
+        "Some requests queue for the cache or for max_sequences. A few GiB can "
+        "then change the time to first token many times over.",
+        notes);
+}
+
+bool IsExtrapolated(const Ranks& ranks, const Memory& memory,
+                    const ServingPoint& point) {
+  Notes notes;
+  AddUnmeasuredRules(ranks, memory, point, notes);
+  return !notes.empty() ||
+         kMeasuredArchs[NearestMeasured(ranks.arch)] != ranks.arch;
 }
 
 std::string LengthWarning(const Memory& memory, const Workload& workload) {

@@ -23,6 +23,10 @@ void AddOnce(std::string note, std::vector<std::string>& notes);
 void AddCaveats(const Ranks& ranks, const Memory& memory,
                 const ServingPoint& point, std::vector<std::string>& notes);
 
+// Whether it rests on any such rule.
+bool IsExtrapolated(const Ranks& ranks, const Memory& memory,
+                    const ServingPoint& point);
+
 // Empty unless the launch would refuse the workload's requests.
 std::string LengthWarning(const Memory& memory, const Workload& workload);
 

@@ -95,7 +95,8 @@ double GemmUs(const GpuSpeeds& gpu, const LinearShape& shape, double tokens) {
 
 ExpertLoad BusiestRank(const ExpertShape& shape, double tokens,
                        double evenness) {
-  const double local_count = shape.count / shape.part_count;
+  // The deal may be uneven, and may even leave some ranks with none.
+  const double local_count = std::ceil(shape.count / shape.part_count);
   double touched_share = 1;
   if (shape.per_token < shape.count) {
     const double hits =
@@ -104,10 +105,11 @@ ExpertLoad BusiestRank(const ExpertShape& shape, double tokens,
         std::max(-evenness * PortableLog(1 + hits / evenness), -100.0));
   }
   const double touched = local_count * touched_share;
-  const double rows = tokens * shape.per_token / shape.part_count;
-  const double deviations = LargestDeviation(shape.part_count);
+  const double rows = tokens * shape.per_token * local_count / shape.count;
+  const double deviations =
+      LargestDeviation(std::min(shape.part_count, shape.count));
   return {
-      std::min(std::ceil(local_count),
+      std::min(local_count,
                touched + deviations * std::sqrt(touched * (1 - touched_share))),
       rows + deviations *
                  std::sqrt(rows + rows * rows / (evenness * local_count))};

@@ -36,7 +36,9 @@ struct ServingPoint {
   StepTime decode;
   StepTime prefill;
   double typical_error = 0;
-  Flags benchmark;  // Empty until the point is reported.
+  // These two are unset until the point is annotated.
+  Flags benchmark;
+  bool is_extrapolated = false;
 };
 
 // A step of `requests` that decode and `prompts` that prefill, at the

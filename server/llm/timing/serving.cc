@@ -7,6 +7,7 @@
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/llm/placement/fit.h"
+#include "server/llm/timing/caveats.h"
 
 namespace tileplan::llm {
 namespace {
@@ -114,10 +115,20 @@ ServingPoint ServingModel::Predict(const Workload& workload,
   return point;
 }
 
+void ServingModel::Annotate(ServingPoint& point) const {
+  Workload workload = point.workload;
+  // The engine would refuse the longest of varied requests.
+  workload.equal_lengths |=
+      Real(workload.SequenceTokens()) / (1 - kLengthSpread) >=
+      Real(memory_.settings.sequence_tokens);
+  point.benchmark = ranks_.engine.serving.benchmark(ranks_, workload);
+  point.is_extrapolated = IsExtrapolated(ranks_, memory_, point);
+}
+
 ServingPoint ServingModel::Report(const Workload& workload,
                                   const Correction& correction) const {
   ServingPoint point = Predict(workload, correction);
-  point.benchmark = ranks_.engine.serving.benchmark(ranks_, workload);
+  Annotate(point);
   return point;
 }
 

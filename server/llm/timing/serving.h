@@ -57,7 +57,10 @@ class ServingModel {
                        const Correction& correction = {},
                        Duty duty = Duty::kBoth) const;
 
-  // The same, with the command that would measure it.
+  // Adds what only a point that is reported needs.
+  void Annotate(ServingPoint& point) const;
+
+  // Predicts and annotates.
   ServingPoint Report(const Workload& workload,
                       const Correction& correction = {}) const;
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "server/base/error.h"
 #include "server/hardware/profiles.h"
+#include "server/llm/engine/catalog/catalog.h"
 #include "server/llm/placement/breaches.h"
 #include "server/llm/placement/violations.h"
 #include "server/llm/timing/serving.h"
@@ -116,6 +117,13 @@ absl::StatusOr<Correction> CorrectionFrom(std::span<const UserRun> runs,
           "that factor.",
           NameOf(runs, i), Correction::kLargestRatio, point->first_token_ms,
           point->token_ms));
+    }
+    for (const EngineRules* other : DefaultEngines()) {
+      if (other->package != deployment.engine->package &&
+          absl::StartsWith(run.backend, other->package))
+        warnings.push_back(absl::StrCat(
+            "The run ", NameOf(runs, i), " says that it is of ", other->name,
+            ", and it corrects times for ", deployment.engine->name, "."));
     }
     if (run.failed_count > 0)
       warnings.push_back(

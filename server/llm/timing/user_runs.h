@@ -22,6 +22,7 @@ inline constexpr int64_t kMaxRuns = 256;
 struct UserRun {
   std::string name;  // These two may be empty.
   std::string device_name;
+  std::string backend;  // What a benchmark was told that it spoke to.
   std::optional<Layout> layout;
   Workload workload;
   double first_token_ms = 0;  // 0 corrects nothing.

@@ -73,6 +73,7 @@ void ToProto(const llm::ServingPoint& point, v1::ServingPoint& out) {
   out.set_running_requests(static_cast<int32_t>(point.running_requests));
   AddParts(point.decode, *out.mutable_decode_step());
   AddParts(point.prefill, *out.mutable_prefill_step());
+  out.set_extrapolated(point.is_extrapolated);
   out.set_typical_error(point.typical_error);
   out.mutable_benchmark_command()->Assign(point.benchmark.words.begin(),
                                           point.benchmark.words.end());

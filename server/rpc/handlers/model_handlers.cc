@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -118,7 +119,9 @@ absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
                          ParseDeployment(call, request.deployment()));
   TILEPLAN_RETURN_IF_ERROR(TakeNodeSize(request, deployed.deployment));
   const auto& [model, deployment] = deployed;
-  const llm::SearchOptions usual;
+  llm::SearchOptions usual;
+  if (const int64_t count = request.workload().concurrency(); count > 0)
+    usual.decode_token_count = std::min(count, llm::kMaxTokenCount);
   llm::SearchOptions options = {UnlessZero(request.gpu_count()),
                                 EnumFromProto<kOrders>(request.order()),
                                 UnlessZero(request.decode_token_count())

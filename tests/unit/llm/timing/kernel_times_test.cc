@@ -57,6 +57,16 @@ TEST(BusiestRankTest, TouchesEveryExpertIfEachTokenDoes) {
   EXPECT_EQ(BusiestRank({.count = 4, .per_token = 4}, 1, 0.8).touched_count, 4);
 }
 
+TEST(BusiestRankTest, NeverHasLessToDoForMoreTokens) {
+  for (const double part_count : {3, 8, 64}) {
+    const ExpertShape shape = {
+        .count = 8, .per_token = 2, .part_count = part_count};
+    for (int tokens = 1; tokens < 200; ++tokens)
+      EXPECT_GE(BusiestRank(shape, tokens + 1, 0.8).touched_count,
+                BusiestRank(shape, tokens, 0.8).touched_count);
+  }
+}
+
 TEST(MeanSeenTokensTest, IsTheMeanOverThePositions) {
   for (const int first : {0, 100, 900}) {
     for (const double limit : {50.0, 500.0, 1e9}) {
