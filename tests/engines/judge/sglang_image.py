@@ -111,3 +111,5 @@ def _skip_values():
 
     ModelRunner.init_cublas = ModelRunner.maybe_precompile_model_kernels_after_loading = nothing
     define("sglang.srt.model_loader.loader", initialize_dummy_weights=nothing)
+    # Its map of experts comes back from the GPU as zeros, so one seems to have every copy.
+    define("sglang.srt.eplb.expert_location", _find_nearest_expert=returning(-1))

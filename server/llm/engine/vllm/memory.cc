@@ -114,6 +114,10 @@ double RepackedBytes(const Ranks& ranks, const Matrix& matrix) {
       ExecutionOf(ranks, matrix) == Execution::kNative)
     return Real(n * k) /
            kMxBlock;  // aiter's shuffled scales, beside the first.
+  // Two unused int32 orders of each expert's inputs, which only Marlin frees.
+  if (traits.reorders_groups && !IsNvidia(ranks) && IsRouted(matrix.role) &&
+      IsPacked(format) && ranks.model.checkpoint.method == "compressed-tensors")
+    return 2 * 4 * Real(k);
   if (ranks.arch != Arch::kSm90) return bytes;
   // A packed copy stays, for steps of a few tokens.
   if (ExecutionOf(ranks, matrix) == Execution::kWidened) return Real(n * k);
