@@ -40,7 +40,9 @@ def timed(*command):
 def our_command_s():
     devices = [f"--device={name}={price}" for name, price in PRICES.items()]
     command = [BIN / "tileplan", "size", models.FOLDER / "deepseek-v3", *devices, *OURS.split()]
-    return statistics.median(timed(*command, "--separate-prefill")[0] for _ in range(ROUNDS))
+    # With no version given, the time would mostly be that of starting this machine's python3.
+    command += ["--separate-prefill", "--engine-version=0.35.0"]
+    return statistics.median(timed(*command)[0] for _ in range(ROUNDS))
 
 
 def our_search_s():
