@@ -145,8 +145,8 @@ double Measure(const LegalLayout& legal, LayoutOrder order) {
 
 std::string Ordering(const SearchOptions& options, int64_t gpus_per_node) {
   static constexpr const char* kMeasures[] = {
-      "the most predicted throughput; stages and data-parallel attention must "
-      "win by a tenth",
+      ("the most predicted throughput; stages and data-parallel attention must "
+       "win by a tenth"),
       "the shortest predicted step in decode",
       "the shortest predicted step in prefill", "the most KV capacity",
       "the fewest bytes communicated in decode"};
