@@ -186,7 +186,7 @@ If no layout is legal and fits, it exits with status 1.)");
          "throughput, decode_time, prefill_time, kv_capacity or communication")
       ->capture_default_str();
   AddCount(app, "--decode-tokens", flags.decode_token_count,
-           "In a step of the whole deployment; 64 by default");
+           "In a step of the whole deployment; by default the concurrency");
   AddCount(app, "--prefill-tokens", flags.prefill_token_count,
            "Likewise; 4096 by default");
   app.option_defaults()->group("Detail");

@@ -221,6 +221,11 @@ def test_what_is_unmeasured_is_said(client, deployment, workload, words):
     assert not any(words in note or "unmeasured" in note for note in plain.assumptions)
 
 
+def test_amd_without_aiter_is_extrapolated(client):
+    for aiter in (False, True):
+        assert point_of(client, deploy("phi-4", "mi300x", aiter=aiter)).extrapolated is not aiter
+
+
 def test_every_device_is_timed_and_a_borrowed_error_is_doubled(client):
     errors = {}
     for device in client.list_devices().profiles:

@@ -181,6 +181,12 @@ QUESTIONS = {
         for name in models.NAMES
         for engine in ENGINES
         for device in ("mi300x", "mi355x", "h200")
+    ]
+    + [
+        Question(name, {"engine": engine, "device": device, "aiter": True}, sizing=SIZING)
+        for name in ("deepseek-v3", "llama-3.1-70b")
+        for engine in ENGINES
+        for device in ("mi300x", "mi355x")
     ],
     "releases": [
         Question(name, {"engine": engine, "device": device, "engine_version": release}, (None,))

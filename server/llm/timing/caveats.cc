@@ -24,11 +24,6 @@ void AddDeviceCaveats(const Ranks& ranks, Notes& notes) {
                             "constants, and the typical error is doubled.",
                             InfoOf(ranks.arch).name, InfoOf(nearest).name),
             notes);
-  } else if (nearest == Arch::kGfx942) {
-    AddOnce(
-        "Few measured runs stand behind the times on gfx942, so check them "
-        "with a benchmark.",
-        notes);
   }
   if (HasAiterKernels(ranks.arch) && !ranks.aiter) {
     AddOnce(
@@ -142,6 +137,7 @@ void AddWorkloadCaveats(const Ranks& ranks, const Memory& memory,
 
 void AddUnmeasuredRules(const Ranks& ranks, const Memory& memory,
                         const ServingPoint& point, Notes& notes) {
+  AddDeviceCaveats(ranks, notes);
   AddLayoutCaveats(ranks, notes);
   AddModelCaveats(ranks, notes);
   AddWorkloadCaveats(ranks, memory, point, notes);
@@ -155,7 +151,12 @@ void AddOnce(std::string note, Notes& notes) {
 
 void AddCaveats(const Ranks& ranks, const Memory& memory,
                 const ServingPoint& point, Notes& notes) {
-  AddDeviceCaveats(ranks, notes);
+  if (ranks.arch == Arch::kGfx942) {
+    AddOnce(
+        "Few measured runs stand behind the times on gfx942, so check them "
+        "with a benchmark.",
+        notes);
+  }
   AddUnmeasuredRules(ranks, memory, point, notes);
   if (point.running_requests < point.workload.concurrency)
     AddOnce(
@@ -168,8 +169,7 @@ bool IsExtrapolated(const Ranks& ranks, const Memory& memory,
                     const ServingPoint& point) {
   Notes notes;
   AddUnmeasuredRules(ranks, memory, point, notes);
-  return !notes.empty() ||
-         kMeasuredArchs[NearestMeasured(ranks.arch)] != ranks.arch;
+  return !notes.empty();
 }
 
 std::string LengthWarning(const Memory& memory, const Workload& workload) {
