@@ -110,7 +110,7 @@ def test_the_gpu_path_calls_torch_as_torch_declares():
     ).value
     assert (gpu.arch, gpu.cu_count) == ("sm90", 132)
     # Each replay is said to take 1000 us, so two launches fill one. A first timing is discarded.
-    assert (outcome.time_us, outcome.samples, replays) == (500, 20, 2 * 23)
+    assert (outcome.time_us, outcome.samples, replays) == (500, 5, 2 * 8)
 
 
 def kernels_in(cache):
@@ -127,14 +127,15 @@ def test_what_was_compiled_ahead_is_what_is_launched(engine, arch, tmp_path):
     assert kernels_in(tmp_path) == ahead
 
 
-def test_vllms_kernel_files_compile_alone_as_they_do_in_vllm(tmp_path):
-    script = Path(__file__).parents[1] / "gpu/vllm_kernels.py"
-    installed = Path(importlib.util.find_spec("vllm").origin).parent
+@pytest.mark.parametrize("engine", ["vllm", "sglang"])
+def test_an_engines_kernel_files_compile_alone_as_they_do_in_it(tmp_path, engine):
+    script = Path(__file__).parents[1] / "gpu/engine_kernels.py"
+    installed = Path(importlib.util.find_spec(engine).origin).parent
     subprocess.run([sys.executable, script, installed, tmp_path], check=True)
     cases = [(SHAPES[index], CONFIG | {"BLOCK_SIZE_K": 64}) for index in (3, 4, 6, 8)]
     whole, alone = tmp_path / "whole", tmp_path / "alone"
-    fake_gpu.run("vllm", "sm90", on_gpu.compile_ahead, cases, TRITON_CACHE_DIR=whole)
-    arguments = on_gpu.compile_ahead, cases, "vllm"
+    fake_gpu.run(engine, "sm90", on_gpu.compile_ahead, cases, TRITON_CACHE_DIR=whole)
+    arguments = on_gpu.compile_ahead, cases, engine
     fake_gpu.run("tileplan", "sm90", *arguments, TRITON_CACHE_DIR=alone, PYTHONPATH=tmp_path)
     assert kernels_in(alone) == kernels_in(whole) != set()
 
@@ -146,14 +147,15 @@ def test_our_kernel_compiles(arch):
     assert [each.refusal for each in built] == [None] * 3
 
 
-@pytest.mark.parametrize("kernels", ["tileplan", "vllm"])
+@pytest.mark.parametrize("kernels", ["tileplan", "vllm", "sglang"])
 @pytest.mark.parametrize("triton", ["3.6.0", "3.9.0"])
 def test_the_prepared_steps_run_in_the_interpreter(server, tmp_path, triton, kernels):
     older = ROOT / f"build/engines/releases/triton-{triton}"
     prepare = [sys.executable, ROOT / "tests/gpu/prepare.py", "h100", tmp_path / "day"]
     prepare += ["--triton-version", triton, "--rehearsal"]
-    if kernels == "vllm":
-        prepare += ["--vllm", Path(importlib.util.find_spec("vllm").origin).parent]
+    if kernels != "tileplan":
+        installed = Path(importlib.util.find_spec(kernels).origin).parent
+        prepare += ["--engine", kernels, "--kernels", installed]
     subprocess.run(prepare, env=os.environ | {"TILEPLAN_SERVER": server.address}, check=True)
     variables = {"TRITON_INTERPRET": "1", "PYTHON": sys.executable, "PYTHONPATH": str(older)}
     run = functools.partial(subprocess.check_output, env=os.environ | variables, text=True)
@@ -164,7 +166,7 @@ def test_the_prepared_steps_run_in_the_interpreter(server, tmp_path, triton, ker
         ("4", "sample", ["--time-limit-s=25"]),
     ]:
         printed = run([tmp_path / "day/run.sh", step, "--engine", kernels, *flags])
-        assert "speed-up over vLLM's default" in printed
+        assert f"over {'SGLang' if kernels == 'sglang' else 'vLLM'}'s default" in printed
         assert ("The time limit left" in printed) == bool(flags)
         with open(tmp_path / f"day/results/{name}.csv", newline="") as file:
             assert {(row["variant"], row["flag"]) for row in csv.DictReader(file)} == {

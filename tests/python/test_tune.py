@@ -288,7 +288,8 @@ def test_a_near_miss_is_warned_of(target, warnings, capsys):
     [
         ('"format_version": 1', '"format_version": 2', "format_version is 2"),
         ('"jobs"', '"other"', "it lacks 'jobs'"),
-        ("]}\n", "", "list.json is not a list of configs"),
+        ("}\n", "", "list.json is not a list of configs"),
+        ('"baseline": "vllm"', '"baseline": "tgi"', "baseline is 'tgi'"),
         ('"m": 8', '"m": "8"', "m is '8'"),
         ('"num_warps": 4', '"num_warps": 0', "num_warps is 0"),
         ('"num_warps"', '"warps"', "it needs BLOCK_SIZE_M"),

@@ -9,7 +9,7 @@ import pytest
 from harness import run
 
 from tileplan.tune import arguments, cli
-from tileplan.tune.plan import Plan, Shape, Target
+from tileplan.tune.plan import TILE_KEYS, Plan, Shape, Target
 from tileplan.tune.planning import problem_of
 
 EXPERTS = "--moe 256x7168 --experts 256 --experts-per-token 8"
@@ -47,6 +47,7 @@ def test_flags_become_shapes():
         ("--dense 8x8 --top-k 2 --all", "not allowed with"),
         ("--dense 8x8 --cu-count 114", "--cu-count needs --device"),
         ("--dense 8x8 --bundle t.pyz --output t.csv", "--output has no effect"),
+        ("--dense 8x8 --bundle t.pyz --engine tileplan", "--engine has no effect"),
         ("--moe 8x8", "--moe needs --experts"),
         ("--moe 8x8 --experts 4 --experts-per-token 5", "experts per token is 5"),
         (f"{EXPERTS} --local-experts 257", "257 local experts are more than all 256"),
@@ -70,6 +71,40 @@ def test_a_list_holds_the_best_four_and_the_default(plan, client):
     tile = {"BLOCK_SIZE_M": 64, "BLOCK_SIZE_N": 128, "BLOCK_SIZE_K": 128, "GROUP_SIZE_M": 32}
     assert job.default.items() >= tile.items()
     assert job.default in job.configs
+
+
+def test_an_export_for_sglang_is_timed_against_sglangs_default(plan, server, tmp_path):
+    export = [models.FOLDER / "mixtral-8x7b", "--engine", "sglang", "--device", "h100", "--tp", "4"]
+    export += ["--ignore-shipped", "--output", tmp_path / "configs"]
+    assert run("tileplan", "export", *export).returncode == 0
+    written = plan(f"--export {tmp_path / 'configs'} --device h100 --tokens 1,64")
+    assert written.baseline == "sglang"
+    assert [[job.default[key] for key in TILE_KEYS] for job in written.jobs] == [
+        [16, 32, 64],
+        [64, 64, 32],
+    ]
+
+
+@pytest.mark.parametrize("device", ["h100", "mi300x", "mi210"])
+def test_the_engine_changes_the_default_and_no_pick(plan, device):
+    flags = f"{EXPERTS} --tokens 4 --device {device} --engine"
+    [vllm], [sglang] = (plan(f"{flags} {engine}").jobs for engine in ("vllm", "sglang"))
+    assert vllm.ranked == sglang.ranked
+    assert (vllm.default["BLOCK_SIZE_N"], sglang.default["BLOCK_SIZE_N"]) == (64, 32)
+
+
+def test_a_list_that_names_no_baseline_is_for_vllm(plan):
+    fields = json.loads(plan(f"{EXPERTS} --tokens 4").to_json())
+    del fields["baseline"]
+    assert Plan.from_json(json.dumps(fields), "list").baseline == "vllm"
+
+
+def test_a_weights_token_counts_sample_the_same_configs_first(plan):
+    def tiles(job):
+        return {(*map(each.get, TILE_KEYS), each["num_stages"]) for each in job.ranked[4:28]}
+
+    few, many = map(tiles, plan(f"{EXPERTS} --tokens 1,4096 --all --device h100").jobs)
+    assert len(few & many) >= 0.75 * len(few)
 
 
 def test_a_board_with_no_profile_keeps_its_own_cu_count(plan):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +19,7 @@ class SimulatedGpu:
 
     def __init__(self):
         self.now_us, self.cached, self.capturing = 0.0, set(), None
+        self.slowdown = 1
 
     def launch(self, weights, kernel_us):
         if self.capturing is None:
@@ -28,7 +30,7 @@ class SimulatedGpu:
 
     def _run(self, kernels):
         for weights, kernel_us in kernels:
-            self.now_us += kernel_us / 2 if weights in self.cached else kernel_us
+            self.now_us += self.slowdown * kernel_us / (2 if weights in self.cached else 1)
             self.cached.add(weights)
 
     def evict(self):
@@ -66,6 +68,20 @@ def test_times_are_cold_and_free_of_overhead(kernel_us, error, monkeypatch):
     launches = [functools.partial(gpu.launch, copy, kernel_us) for copy in range(32)]
     assert Timer("cuda").time(launches).time_us == pytest.approx(kernel_us, rel=error)
     assert gpu.now_us < 300_000
+
+
+@pytest.mark.parametrize(("slow_replays", "sample_count"), [((), 5), ((4, 5, 6), 20)])
+def test_more_samples_are_taken_if_the_first_disagree(slow_replays, sample_count, monkeypatch):
+    gpu, replays = SimulatedGpu(), itertools.count()
+
+    def evict():
+        gpu.evict()
+        gpu.slowdown = 1.5 if next(replays) in slow_replays else 1
+
+    monkeypatch.setattr(torch, "cuda", gpu)
+    monkeypatch.setattr(torch, "zeros", lambda *_, **__: SimpleNamespace(sum=evict))
+    outcome = Timer("cuda").time([functools.partial(gpu.launch, copy, 100) for copy in range(32)])
+    assert (outcome.time_us, outcome.samples) == (pytest.approx(100, rel=0.005), sample_count)
 
 
 def test_torchs_48_pairs_of_cus_are_the_96_of_an_rx_7900_xtx(monkeypatch):

@@ -43,6 +43,7 @@ class KernelCalls:
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
+        baseline: str | None = None,
     ) -> Choice:
         """The pick for one problem. Raises the problem's error, if it has one."""
         return self.select_kernels(
@@ -53,6 +54,7 @@ class KernelCalls:
             candidates=candidates,
             cu_limit=cu_limit,
             cost_model=cost_model,
+            baseline=baseline,
         )[0].best
 
     def select_kernels(
@@ -65,6 +67,7 @@ class KernelCalls:
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
+        baseline: str | None = None,
         top_k: int = 1,
         explain: bool = False,
         omit_schedules: bool = False,
@@ -74,9 +77,10 @@ class KernelCalls:
 
         A candidate is a KernelConfig or just a tile. With none, the server has its own.
         Naming a `kernel`, such as "triton" or "triton_moe", gives configs that it can launch.
+        Their gains are over the default of the `baseline`, which is "vllm" or else "sglang".
         """
         selection = self._selection(
-            device, kernel, triton_version, candidates, cu_limit, cost_model
+            device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
         )
         request: dict[str, Any] = {
             "selection": selection,
@@ -98,12 +102,13 @@ class KernelCalls:
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
+        baseline: str | None = None,
         max_configs: int | None = None,
         expected_fingerprint: str | None = None,
     ) -> KernelTable:
         """The pick for every M from 1 to `problem.m`. Keep it, and look each batch up in it."""
         selection = self._selection(
-            device, kernel, triton_version, candidates, cu_limit, cost_model
+            device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
         )
         request = {
             "selection": selection,
@@ -144,6 +149,7 @@ class KernelCalls:
         candidates: Candidates = None,
         cu_limit: int | None = None,
         cost_model: str | None = None,
+        baseline: str | None = None,
         top_k: int = 1,
         explain: bool = False,
         expected_fingerprint: str | None = None,
@@ -151,7 +157,7 @@ class KernelCalls:
         """Cuts a GEMM along "n" or "k", and picks for each local shape. It never degrades."""
         request = {
             "selection": self._selection(
-                device, kernel, triton_version, candidates, cu_limit, cost_model
+                device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
             ),
             "problem": problem,
             "shard_count": shard_count,
@@ -176,6 +182,7 @@ class KernelCalls:
         candidates: Candidates,
         cu_limit: int | None,
         cost_model: str | None,
+        baseline: str | None,
     ) -> dict[str, Any]:
         configs = None
         if candidates is not None:
@@ -189,6 +196,7 @@ class KernelCalls:
             "candidates": configs,
             "cu_limit": cu_limit,
             "cost_model": cost_model,
+            "baseline": baseline,
         }
 
     def _choose(self, method: str, request: dict[str, Any], degrade: bool) -> Any:

@@ -11,8 +11,9 @@ _TIME_LIMIT_S = 570  # It leaves the last config time to finish within ten minut
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m tileplan.check",
-        description="Times an export against vLLM's default on this GPU, in about ten minutes at "
-        "most. It exits with 1 if an exported config fails, or a file is slower on the whole.",
+        description="Times an export against its engine's default on this GPU, in about ten "
+        "minutes at most. It exits with 1 if an exported config fails, or a file is slower on "
+        "the whole.",
         epilog="Flags of `python -m tileplan.tune` may follow, such as --time-limit-s or --output.",
         allow_abbrev=False,
     )

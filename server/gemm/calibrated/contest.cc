@@ -225,7 +225,7 @@ absl::StatusOr<Ranking> Contest::Finish(const RankOptions& options,
     ranking.rejections.push_back(Loss(each));
   for (Rejection& refused : Refused())
     ranking.rejections.push_back(std::move(refused));
-  ranking.engine_default = default_;
+  ranking.engine_default = kernels::EngineDefault(target_, problem_, baseline);
   return ranking;
 }
 

@@ -82,6 +82,7 @@ class BesideDefault final : public Selector {
     }
     const KernelConfig config =
         *kernels::EngineDefault(target_, problem, selection_.baseline);
+    if (options.explain) ranking.engine_default = config;
     TILEPLAN_ASSIGN_OR_RETURN(
         const std::optional<Choice> baseline,
         Alone(config, problem, {.with_schedules = false}, budget));

@@ -92,6 +92,8 @@ absl::StatusOr<Selection> ParseSelection(const Call& call,
   }
   TILEPLAN_ASSIGN_WITHIN("triton_version", parsed.triton_version,
                          ParseTritonVersion(selection.triton_version()));
+  if (selection.baseline() == v1::BASELINE_SGLANG)
+    parsed.baseline = Baseline::kSglang;
   return parsed;
 }
 

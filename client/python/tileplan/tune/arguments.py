@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tileplan.tune import presets
-from tileplan.tune.machine import ENGINES, OWN_KERNELS
-from tileplan.tune.plan import DTYPES, TOP_COUNT, Shape, TuneError
+from tileplan.tune.machine import OWN_KERNELS
+from tileplan.tune.plan import DTYPES, ENGINES, TOP_COUNT, Shape, TuneError
 
 _WEIGHT_FLAGS = ("dtype", "scale_block", "experts", "experts_per_token", "local_experts", "ungated")
 _PLANNING_FLAGS = (
     *("dense", "moe", "preset", "export", "tokens", *_WEIGHT_FLAGS, "top_k", "all"),
     *("server", "device", "cu_count", "triton_version", "write_list", "bundle", "force"),
 )
-_TIMING_FLAGS = ("output", "engine", "timeout_s", "time_limit_s", "compilers", "retry_failed")
+_TIMING_FLAGS = ("output", "timeout_s", "time_limit_s", "compilers", "retry_failed")
 _EXAMPLES = """examples:
   %(prog)s --export /configs --time-limit-s 600
   %(prog)s --dense 4096x4096 --tokens 1,16,256
@@ -85,7 +85,7 @@ def _parser(prog: str) -> argparse.ArgumentParser:
     add(
         "--engine",
         choices=(*ENGINES, OWN_KERNELS),
-        help="whose kernels; default: the first installed",
+        help="whose kernels and default; default: the export's, else the first installed",
     )
     add("--timeout-s", type=_count, metavar="S", help="for each config; default: 300")
     add("--time-limit-s", type=_count, metavar="S", help="start no config after this long")
@@ -105,7 +105,9 @@ def parse(argv: Sequence[str] | None, is_bundle: bool = False) -> argparse.Names
             args.tokens = args.tokens or presets.TOKENS
             args.shapes = _shapes(args)
         if args.write_list or args.bundle:
-            _refuse(args, _TIMING_FLAGS, "nothing is timed now; give it on the GPU machine")
+            # An engine also decides which default is listed.
+            unused = _TIMING_FLAGS + (("engine",) if args.engine == OWN_KERNELS else ())
+            _refuse(args, unused, "nothing is timed now; give it on the GPU machine")
         else:
             _refuse(args, ["force"], "timings are only ever added to")
         if args.cu_count and not args.device:

@@ -8,8 +8,8 @@ from dataclasses import replace
 import torch
 import triton
 
-from tileplan.tune.launchers import installed_kernels, load_launcher
-from tileplan.tune.machine import OWN_KERNELS, Machine, find_gpu
+from tileplan.tune.launchers import load_launcher
+from tileplan.tune.machine import OWN_KERNELS, Machine, find_gpu, installed_kernels
 from tileplan.tune.operands import Matrix, SaidToBeOnGpu, Storage
 from tileplan.tune.plan import Config, Shape
 from tileplan.tune.results import Outcome

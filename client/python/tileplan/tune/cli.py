@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import importlib.util
 import shlex
 import sys
 import time
@@ -14,8 +13,8 @@ from tileplan.tune import arguments, summary
 from tileplan.tune.bundle import is_bundle, is_list, make_bundle
 from tileplan.tune.compilers import Compilers, spare_cores
 from tileplan.tune.export import Export, read_export
-from tileplan.tune.machine import ENGINES
-from tileplan.tune.plan import Plan, TuneError
+from tileplan.tune.machine import installed_kernels
+from tileplan.tune.plan import ENGINES, Plan, TuneError
 from tileplan.tune.results import Results
 from tileplan.tune.sweep import Sweep, duration
 from tileplan.tune.worker import Worker, open_bench
@@ -52,6 +51,7 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
     export = read_export(args.export, args.tokens) if args.export else Export()
     for notice in export.notices:
         print(f"tileplan.tune: {notice}", file=sys.stderr)
+    engines = (args.engine, export.engine, installed_kernels(), "vllm")
     plan = make_plan(
         list(dict.fromkeys([*export.configs, *args.shapes])),
         args.top_k,
@@ -60,10 +60,9 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
         cu_count=args.cu_count,
         triton_version=args.triton_version,
         exported=export.configs,
+        baseline=next(engine for engine in engines if engine in ENGINES),
     )
     export.check(plan.target)
-    if not args.engine and export.engine in ENGINES and importlib.util.find_spec(export.engine):
-        args.engine = export.engine
     return plan
 
 
@@ -83,7 +82,7 @@ def _write(args: argparse.Namespace) -> None:
 
 def _time(plan: Plan, args: argparse.Namespace) -> list[summary.Timed]:
     started = time.monotonic()
-    start = functools.partial(open_bench, args.engine)
+    start = functools.partial(open_bench, args.engine or installed_kernels(plan.baseline))
     with closing(Worker(start, args.timeout_s)) as worker:
         machine = worker.wait_until_ready()
         for doubt in machine.check(plan.target):
@@ -98,7 +97,7 @@ def _time(plan: Plan, args: argparse.Namespace) -> list[summary.Timed]:
             with closing(Compilers(start, args.timeout_s, count)) as compilers:
                 sweep.run(worker, compilers, args.time_limit_s and started + args.time_limit_s)
     timed = [summary.Timed(job, sweep.outcomes(job)) for job in plan.jobs]
-    print(summary.describe(timed))
+    print(summary.describe(timed, ENGINES[plan.baseline]))
     failed_count = sweep.failures.total()
     known_count = plan.config_count - sweep.timed_count - failed_count - sweep.left_count
     print(

@@ -1,7 +1,6 @@
 """Launches one GEMM with a given config, through our kernel or an engine's own launcher."""
 
 import importlib
-import importlib.util
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import triton
 import triton.language as tl
 
 from tileplan.tune import kernel, routing
-from tileplan.tune.machine import ENGINES, OWN_KERNELS
+from tileplan.tune.machine import OWN_KERNELS
 from tileplan.tune.operands import Matrix
 from tileplan.tune.plan import Config, Shape, TuneError
 
@@ -167,10 +166,6 @@ class SglangLauncher(_EngineLauncher):
 
     def _own_arguments(self, gemm: ExpertGemm) -> dict[str, object]:
         return {"bias": None, "B_zp": None, "topk_ids": gemm.ids}
-
-
-def installed_kernels() -> str:
-    return next((engine for engine in ENGINES if importlib.util.find_spec(engine)), OWN_KERNELS)
 
 
 def load_launcher(kernels: str) -> OwnLauncher:

@@ -1,14 +1,20 @@
 """What the worker found on this machine, and whether a plan suits it."""
 
+import importlib.util
 import os
 import re
 from dataclasses import dataclass
 
 from tileplan._torch_gpu import arch_of, cu_count_of
-from tileplan.tune.plan import Shape, Target, TuneError
+from tileplan.tune.plan import ENGINES, Shape, Target, TuneError
 
 OWN_KERNELS = "tileplan"
-ENGINES = ("vllm", "sglang")
+
+
+def installed_kernels(preferred: str | None = None) -> str:
+    """The preferred engine if it is installed, else the first that is, else our own kernels."""
+    engines = sorted(ENGINES, key=lambda engine: engine != preferred)
+    return next((engine for engine in engines if importlib.util.find_spec(engine)), OWN_KERNELS)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 FORMAT_VERSION = 1
 DTYPES = ("bf16", "fp16", "fp8", "int8")
 TOP_COUNT = 4
+ENGINES = {"vllm": "vLLM", "sglang": "SGLang"}
 
 # What a kernel is launched with, as in the engines' config files.
 Config = dict[str, int]
@@ -147,6 +148,12 @@ class Target:
 class Plan:
     target: Target
     jobs: list[Job]
+    # The engine whose defaults the jobs hold.
+    baseline: str = "vllm"
+
+    def __post_init__(self) -> None:
+        if self.baseline not in ENGINES:
+            raise TuneError(f"baseline is {self.baseline!r}; the choices are {', '.join(ENGINES)}")
 
     @property
     def config_count(self) -> int:
@@ -168,9 +175,10 @@ class Plan:
 
     @classmethod
     def _from_fields(cls, fields: Any) -> "Plan":
-        if (version := fields["format_version"]) != FORMAT_VERSION:
+        fields = {**fields}
+        if (version := fields.pop("format_version")) != FORMAT_VERSION:
             raise TuneError(f"format_version is {version!r}; this tileplan reads {FORMAT_VERSION}")
         jobs = [Job(**{**job, "shape": Shape(**job["shape"])}) for job in fields["jobs"]]
         if not jobs:
             raise TuneError("it lists no shapes")
-        return cls(Target(**fields["target"]), jobs)
+        return cls(**{**fields, "target": Target(**fields["target"]), "jobs": jobs})

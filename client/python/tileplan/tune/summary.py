@@ -62,11 +62,12 @@ def harmed_weights(problems: Sequence[Timed]) -> list[str]:
     ]
 
 
-def describe(problems: Sequence[Timed]) -> str:
+def describe(problems: Sequence[Timed], engine: str) -> str:
     by_weight = _speedups(problems)
     lines = [str(each) for each in problems]
     if by_weight:
-        lines += ["", "Kernel speed-up over vLLM's default, as a geometric mean over token counts:"]
+        title = f"Kernel speed-up over {engine}'s default, as a geometric mean over token counts:"
+        lines += ["", title]
         lines += [f"  {weight.weight_name}: {_verdict(by_weight[weight])}" for weight in by_weight]
     return "\n".join(lines) + "\n"
 

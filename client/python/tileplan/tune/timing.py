@@ -21,6 +21,9 @@ _REPLAY_US = 2000
 _BUDGET_US = 50_000
 _FEWEST_SAMPLES = 3
 _MOST_SAMPLES = 20
+# If the first few samples are this close together, more would not move their median.
+_FIRST_SAMPLES = 5
+_STEADY = 1.01
 
 
 class Timer:
@@ -33,9 +36,12 @@ class Timer:
         launches = launches[: math.ceil(_REPLAY_US / rough_us)]
         affordable = int(_BUDGET_US / (rough_us * len(launches)))
         count = max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, affordable))
+        graph = _capture(launches)
         # The first replay also uploads the graph.
-        _, *samples = self._sample_us(_capture(launches), count + 1)
-        return Outcome(statistics.median(samples) / len(launches), count)
+        _, *samples = self._sample_us(graph, min(count, _FIRST_SAMPLES) + 1)
+        if max(samples) > _STEADY * min(samples):
+            samples += self._sample_us(graph, count - len(samples))
+        return Outcome(statistics.median(samples) / len(launches), len(samples))
 
     def _sample_us(self, graph: torch.cuda.CUDAGraph, count: int) -> list[float]:
         spans = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(count)]
