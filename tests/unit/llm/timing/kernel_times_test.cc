@@ -1,11 +1,14 @@
 #include "server/llm/timing/kernel_times.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "server/hardware/profiles.h"
+#include "tests/support/vectors.h"
 
 namespace tileplan::llm {
 namespace {
@@ -64,6 +67,27 @@ TEST(BusiestRankTest, NeverHasLessToDoForMoreTokens) {
     for (int tokens = 1; tokens < 200; ++tokens)
       EXPECT_GE(BusiestRank(shape, tokens + 1, 0.8).touched_count,
                 BusiestRank(shape, tokens, 0.8).touched_count);
+  }
+}
+
+// The constants were fitted to other people's timings, and not to these.
+TEST(GemmUsTest, IsNearWhatWeMeasured) {
+  for (const std::string board : {"h100"}) {
+    const Device device = FindProfile(board).value();
+    const GpuSpeeds gpu(device, BuiltInConstants(device.arch));
+    std::vector<double> errors;
+    for (const testing::Row& row : testing::ReadVectors("library.csv", board)) {
+      if (row.Text("dtype") != "bf16") continue;
+      const double n = row.Double("n");
+      const double k = row.Double("k");
+      const LinearShape shape = {n, k, 2 * n * k};
+      errors.push_back(std::abs(
+          GemmUs(gpu, shape, row.Double("m")) / row.Double("time_us") - 1));
+    }
+    ASSERT_EQ(errors.size(), 140);
+    std::ranges::sort(errors);
+    EXPECT_LT(errors[70], 0.1) << board;
+    EXPECT_LT(errors[126], 0.2) << board;
   }
 }
 
