@@ -12,6 +12,7 @@ add_subdirectory(local)
 add_subdirectory(serving)
 add_subdirectory(rpc)
 add_subdirectory(daemon)
+add_subdirectory(embedded)
 
 add_custom_target(include_rules COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/include_rules.cmake)
 add_dependencies(tileplan_base include_rules)

@@ -11,7 +11,7 @@
 #include "client/cli/commands/parse.h"
 #include "client/cli/integer_option.h"
 #include "client/cli/model_options.h"
-#include "server/daemon/flags.h"
+#include "server/flags/flags.h"
 #include "server/rpc/build_info.h"
 
 namespace tileplan::cli {

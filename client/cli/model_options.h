@@ -9,7 +9,7 @@
 #include "CLI/CLI.hpp"
 #include "client/cli/commands/model_commands.h"
 #include "client/cli/integer_option.h"
-#include "server/daemon/flags.h"
+#include "server/flags/flags.h"
 
 namespace tileplan::cli {
 

@@ -1,5 +1,7 @@
 #include "server/base/file.h"
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -23,6 +25,13 @@ absl::StatusOr<std::string> ReadFile(const std::string& path,
   }
   if (!file.eof()) return absl::InvalidArgumentError(std::strerror(errno));
   return text;
+}
+
+FileStamp StampOf(const std::string& path) {
+  struct stat file = {};
+  stat(path.c_str(), &file);
+  return {file.st_ino, file.st_size,
+          file.st_ctim.tv_sec * 1'000'000'000 + file.st_ctim.tv_nsec};
 }
 
 absl::Status InFile(absl::string_view what, absl::string_view path,

@@ -14,6 +14,18 @@ namespace tileplan {
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      int64_t max_bytes);
 
+// Differs once a file has been written to, replaced or removed.
+struct FileStamp {
+  bool operator==(const FileStamp&) const = default;
+
+  uint64_t inode = 0;
+  int64_t size_bytes = 0;
+  int64_t changed_ns = 0;
+};
+
+// A missing file's is all zeros.
+FileStamp StampOf(const std::string& path);
+
 // The same error, as "`what` `path`: cause".
 absl::Status InFile(absl::string_view what, absl::string_view path,
                     const absl::Status& status);

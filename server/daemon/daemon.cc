@@ -57,7 +57,8 @@ void LogDiscovery(const Discovery& discovery) {
 class Daemon {
  public:
   Daemon(const DaemonOptions& options, std::optional<Device> given_device)
-      : options_(options), devices_(std::move(given_device), options.probe) {}
+      : options_(options),
+        devices_(std::move(given_device), options.planning.probe) {}
 
   absl::Status Start() {
     auto address = ListenAddress::Claim(options_.listen);
@@ -133,7 +134,7 @@ class Daemon {
   absl::Status FollowFiles() {
     metrics_.SetFingerprint(kFingerprint);
     TILEPLAN_RETURN_IF_ERROR(
-        Follow("calibration", {options_.calibration},
+        Follow("calibration", {options_.planning.calibration},
                [this](const FileChange&) { return LoadCalibration(); }));
     TILEPLAN_RETURN_IF_ERROR(
         Follow("tokens", {options_.token_file},
@@ -152,7 +153,7 @@ class Daemon {
   }
 
   absl::StatusOr<LogField> LoadCalibration() {
-    auto models = Models::CalibratedByFile(options_.calibration);
+    auto models = Models::CalibratedByFile(options_.planning.calibration);
     // Bad content stays bad, and may be long to parse.
     if (!models.ok())
       return absl::IsFailedPrecondition(models.status())
@@ -300,9 +301,9 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   CaptureLibraryLogs();
   RaiseOpenFileLimit();
   KeepFreedMemory();
-  TILEPLAN_ASSIGN_OR_RETURN(
-      std::optional<Device> given_device,
-      DeviceFromFlags(options.device_name, options.device_file));
+  TILEPLAN_ASSIGN_OR_RETURN(std::optional<Device> given_device,
+                            DeviceFromFlags(options.planning.device_name,
+                                            options.planning.device_file));
   const StopSignals signals;
   {
     Daemon daemon(options, std::move(given_device));

@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "server/daemon/tls.h"
-#include "server/hardware/discovery.h"
+#include "server/flags/planning_options.h"
 #include "server/rpc/transport/services.h"
 #include "server/rpc/wire.h"
 
@@ -24,10 +24,7 @@ struct DaemonOptions {
   std::optional<mode_t> socket_mode;
   absl::Duration max_connection_age = absl::Minutes(5);  // Zero means none.
 
-  std::string device_name;
-  std::string device_file;
-  std::string calibration;
-  ProbeOptions probe;
+  PlanningOptions planning;
   bool require_gpu = false;
 
   TlsFiles tls;

@@ -1,10 +1,6 @@
 #include "server/daemon/file_watcher.h"
 
-#include <sys/stat.h>
-
 #include <utility>
-
-#include "absl/strings/str_cat.h"
 
 namespace tileplan {
 
@@ -20,7 +16,7 @@ void FileWatcher::Tick(const std::function<bool(const FileChange&)>& reload) {
   if (before != last_) return;
   const Clock::time_point now = Clock::now();
   if (last_ != at_rest_) {
-    is_in_place_ = last_.first_inode == at_rest_.first_inode;
+    is_in_place_ = last_.front().inode == at_rest_.front().inode;
     at_rest_ = last_;
     changed_at_ = next_try_ = now;
   }
@@ -32,13 +28,7 @@ void FileWatcher::Tick(const std::function<bool(const FileChange&)>& reload) {
 
 FileWatcher::Stamp FileWatcher::Look() const {
   Stamp stamp;
-  for (const std::string& path : paths_) {
-    struct stat file = {};
-    stat(path.c_str(), &file);  // A missing file is all zeros.
-    if (stamp.rest.empty()) stamp.first_inode = file.st_ino;
-    absl::StrAppend(&stamp.rest, file.st_ino, " ", file.st_size, " ",
-                    file.st_ctim.tv_sec, " ", file.st_ctim.tv_nsec, ";");
-  }
+  for (const std::string& path : paths_) stamp.push_back(StampOf(path));
   return stamp;
 }
 

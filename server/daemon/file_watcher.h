@@ -3,14 +3,13 @@
 #ifndef TILEPLAN_SERVER_DAEMON_FILE_WATCHER_H_
 #define TILEPLAN_SERVER_DAEMON_FILE_WATCHER_H_
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "server/base/file.h"
 #include "server/daemon/ticker.h"
 
 namespace tileplan {
@@ -36,12 +35,7 @@ class FileWatcher {
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Stamp {
-    bool operator==(const Stamp&) const = default;
-
-    ino_t first_inode = 0;
-    std::string rest;
-  };
+  using Stamp = std::vector<FileStamp>;
 
   Stamp Look() const;
   void Tick(const std::function<bool(const FileChange&)>& reload);

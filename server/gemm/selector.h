@@ -112,10 +112,18 @@ struct Ranking {
   bool has_weighed_scores = false;
 };
 
+// Where a launch differs from what was scored.
+struct ScheduleOptions {
+  std::optional<GridStrategy> grid_strategy;
+  bool tree_reduction = false;
+  bool ignore_cache_hints = false;
+};
+
 struct RankOptions {
   int64_t top_k = 1;
   bool explain = false;  // Fills in explanations and rejections.
   bool with_schedules = true;
+  ScheduleOptions schedule;
 };
 
 // Ranks one selection's candidates for any number of problems. It belongs to

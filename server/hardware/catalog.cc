@@ -33,7 +33,7 @@ void DeviceCatalog::AfterProbe(std::function<void()> then) {
 }
 
 void DeviceCatalog::Probe(const std::stop_token& stop) {
-  Discovery found = Discover(probe_, stop);
+  Discovery found = Discover(probe_, [&] { return stop.stop_requested(); });
   std::unique_lock lock(mutex_);
   ended_ = true;
   // A probe that was cut short says nothing about the machine.
@@ -42,6 +42,13 @@ void DeviceCatalog::Probe(const std::stop_token& stop) {
       std::exchange(waiting_, {});
   lock.unlock();
   for (const auto& then : waiting) then();
+}
+
+void DeviceCatalog::ProbeHere(const std::function<bool()>& gives_up) {
+  Discovery found = Discover(probe_, gives_up);
+  if (gives_up()) return;
+  const std::lock_guard lock(mutex_);
+  if (!discovery_) discovery_ = std::move(found);
 }
 
 void DeviceCatalog::StopProbe() {

@@ -18,7 +18,7 @@
 
 namespace tileplan {
 
-// Thread-safe, and nothing here blocks. Whatever depends on the probe fails
+// Thread-safe, and only ProbeHere blocks. Whatever depends on the probe fails
 // with PROBE_PENDING until that has run to its end.
 class DeviceCatalog {
  public:
@@ -28,6 +28,10 @@ class DeviceCatalog {
   // Starts the probe, if it has not been started, and calls `then` once it has
   // ended or been stopped: on the probe's thread, or at once on this one.
   void AfterProbe(std::function<void()> then);
+
+  // In place of AfterProbe, for a caller that may start no thread. It blocks.
+  // If it gives up, the probe is still pending.
+  void ProbeHere(const std::function<bool()>& gives_up);
 
   // Returns once the callbacks that were waiting have run.
   void StopProbe();

@@ -101,7 +101,8 @@ absl::StatusOr<std::string> Verdict(int wait_status, std::string output) {
 }  // namespace
 
 ChildResult RunChild(const std::vector<std::string>& command,
-                     absl::Duration timeout, const std::stop_token& stop) {
+                     absl::Duration timeout,
+                     const std::function<bool()>& gives_up) {
   int pipe_ends[2];
   if (pipe2(pipe_ends, O_CLOEXEC) != 0) {
     return {absl::UnavailableError(std::strerror(errno))};
@@ -125,7 +126,7 @@ ChildResult RunChild(const std::vector<std::string>& command,
     if (output.size() > kMaxOutputBytes) {
       failure = absl::InternalError(
           absl::StrCat("printed more than ", kMaxOutputBytes, " bytes"));
-    } else if (stop.stop_requested()) {
+    } else if (gives_up && gives_up()) {
       failure = absl::CancelledError("was stopped");
     } else if (Clock::now() > deadline) {
       failure = absl::DeadlineExceededError(

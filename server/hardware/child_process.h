@@ -4,7 +4,7 @@
 #ifndef TILEPLAN_SERVER_HARDWARE_CHILD_PROCESS_H_
 #define TILEPLAN_SERVER_HARDWARE_CHILD_PROCESS_H_
 
-#include <stop_token>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,9 +21,11 @@ struct ChildResult {
 };
 
 // Runs `command`, whose first word is a path, and discards its standard error.
-// Returns soon after `timeout` or a stop request, whatever the child does.
+// Returns soon after `timeout`, or once `gives_up` is true, whatever the child
+// does.
 ChildResult RunChild(const std::vector<std::string>& command,
-                     absl::Duration timeout, const std::stop_token& stop);
+                     absl::Duration timeout,
+                     const std::function<bool()>& gives_up);
 
 }  // namespace tileplan
 

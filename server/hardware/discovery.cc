@@ -46,14 +46,15 @@ std::string DefaultProbePath() {
       .replace_filename("tileplan-probe");
 }
 
-Discovery Discover(const ProbeOptions& options, const std::stop_token& stop) {
+Discovery Discover(const ProbeOptions& options,
+                   const std::function<bool()>& gives_up) {
   Discovery discovery = {.outcome = ProbeOutcome::kNoGpu};
   absl::Duration spent;
   for (const Attempt& attempt : kAttempts) {
     const absl::Duration allowed = options.timeout * attempt.ends_at - spent;
     const absl::Time start = absl::Now();
-    const ChildResult child =
-        RunChild({options.program, "--source", attempt.source}, allowed, stop);
+    const ChildResult child = RunChild(
+        {options.program, "--source", attempt.source}, allowed, gives_up);
     spent += std::min(absl::Now() - start, allowed);
     const absl::StatusOr<ProbeReport> report =
         child.output.ok() ? ParseProbeReport(*child.output)
@@ -67,7 +68,7 @@ Discovery Discover(const ProbeOptions& options, const std::stop_token& stop) {
                        child.stuck ? ", and is stuck in the driver" : ""));
     }
     // A driver that holds one process would hold the next too.
-    if (!discovery.devices.empty() || child.stuck || stop.stop_requested()) {
+    if (!discovery.devices.empty() || child.stuck || (gives_up && gives_up())) {
       break;
     }
   }

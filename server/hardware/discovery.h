@@ -5,7 +5,7 @@
 #define TILEPLAN_SERVER_HARDWARE_DISCOVERY_H_
 
 #include <cstdint>
-#include <stop_token>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -36,7 +36,8 @@ struct ProbeOptions {
 };
 
 // Asks HIP, CUDA and KFD until one has a GPU, each in a process of its own.
-Discovery Discover(const ProbeOptions& options, const std::stop_token& stop);
+Discovery Discover(const ProbeOptions& options,
+                   const std::function<bool()>& gives_up);
 
 }  // namespace tileplan
 

@@ -26,8 +26,8 @@ tileplan_library(convert
 tileplan_library(handlers
   SOURCES
     handlers/device_handlers.cc handlers/export_handlers.cc handlers/kernel_handlers.cc handlers/layout_handlers.cc
-    handlers/methods.cc handlers/model_handlers.cc handlers/request_scan.cc handlers/sizing_handlers.cc
-    handlers/tenstorrent_handlers.cc
+    handlers/methods.cc handlers/model_handlers.cc handlers/ranker.cc handlers/request_scan.cc
+    handlers/sizing_handlers.cc handlers/tenstorrent_handlers.cc
   PUBLIC tileplan_convert tileplan_models
   PRIVATE tileplan_origami tileplan_sharded tileplan_tenstorrent)
 

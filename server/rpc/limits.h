@@ -69,6 +69,11 @@ inline constexpr int64_t kMaxItemErrorBytes = kMaxErrorMessageBytes + 128;
 static_assert(Limits().max_problems * kMaxItemErrorBytes <
               Limits().max_reply_bytes);
 
+// In one request. No useful message is shorter than 8 bytes, on average.
+inline int64_t MaxMessages(const Limits& limits) {
+  return limits.max_request_bytes / 8;
+}
+
 // For a list's length.
 absl::Status CheckCount(absl::string_view field, int64_t count, int64_t most);
 

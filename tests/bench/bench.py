@@ -2,20 +2,15 @@
 
 import json
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import sizing_bench
-from harness import BUILD, Server, vectors
-
-import tileplan
+from harness import BUILD, Server
 
 PROGRAM = BUILD / "tests/bench/bench-rows"
-ROUNDS = 21
 # The work, what it is compared with, and the ratio to reach.
 ROWS = {
     "pick": ("Origami pick, pow2", "upstream's C++", ">= 50"),
@@ -34,6 +29,12 @@ ROWS = {
     "threads": ("A large batch on two threads", "one thread", ">= 1.8"),
     "threads, rpc": ("  with the client and network", "one thread", ""),
     "flood": ("One call in a flood, p99", "an empty RPC in it", "<= 2"),
+    "select_kernel": ("select_kernel, with no server", "upstream's Python", ">= 5"),
+    "select_kernel, given": ("  with the 150 as candidates", "upstream's Python", ">= 5"),
+    "selector": ("The drop-in selector", "upstream's Python", ">= 2"),
+    "selector, remote": ("The drop-in, with a server", "upstream's Python", ""),
+    "latency": ("A problem_t and its latency", "upstream's, from Python", ">= 0.1"),
+    "latency, bare": ("  with its problem made before", "upstream's, from Python", ">= 0.1"),
     "python batch": ("Each of 1,000 from Python", "upstream's Python", ">= 10"),
     "python lookup": ("A table lookup in Python", "upstream's Python", ">= 100"),
 }
@@ -95,50 +96,9 @@ def scale():
 
 
 def python():
-    import torch
-    import upstream
+    import python_rows  # It loads torch.
 
-    def microseconds_each(work, shapes):
-        start = time.perf_counter()
-        work(shapes)
-        return 1e6 * (time.perf_counter() - start) / len(shapes)
-
-    def compare(name, ours):
-        times = [[microseconds_each(side, shapes) for side in (ours, theirs)] for shapes in rounds]
-        medians = map(statistics.median, zip(*times, strict=True))
-        show(name, *medians, statistics.median(b / a for a, b in times))
-
-    workload = [row for row in vectors("workload.csv") if row["device"] == "mi300x"][:1000]
-    # Each round has more tokens than the last, so that no cache has seen its problems.
-    rounds = [
-        [(int(row["m"]) + more, int(row["n"]), int(row["k"])) for row in workload]
-        for more in range(ROUNDS)
-    ]
-    upstream.use_device("mi300x")
-    configs = upstream.pow2_configs()
-    rest = [torch.bfloat16] * 3 + [upstream.GPU]
-
-    def theirs(shapes):
-        return [
-            upstream.OrigamiMatmulSelector(configs, *shape, *rest).macrotile_m for shape in shapes
-        ]
-
-    def batch(shapes):
-        rankings = client.select_kernels([tileplan.Problem(*shape) for shape in shapes])
-        return [ranking.best.config for ranking in rankings]
-
-    def look_up(shapes):
-        return [table.lookup(shape[0]) for table, shape in zip(own_tables, shapes, strict=True)]
-
-    with Server() as running, tileplan.Client(running.address, device="mi300x") as client:
-        weights = {shape[1:] for shape in rounds[0]}
-        tables = {
-            w: client.plan_kernel_table(tileplan.Problem(16384 + ROUNDS, *w)) for w in weights
-        }
-        own_tables = [tables[shape[1:]] for shape in rounds[0]]  # As each layer would keep its own.
-        compare("python batch", batch)
-        assert batch(rounds[0]) == [entry.config for entry in look_up(rounds[0])]
-    compare("python lookup", look_up)
+    show_all(python_rows.measure())
 
 
 def load():

@@ -2,18 +2,17 @@
 
 import socket
 import ssl
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import alone
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness import BIN, PATIENCE_S, Server, api, environment, run, start_error, wait_for
+from harness import PATIENCE_S, Server, api, run, start_error, wait_for
 from pki import Identity
 from workers import WORKERS
 
@@ -316,14 +315,4 @@ def test_planning_alone_ignores_access_settings(tmp_path):
         "TILEPLAN_REQUIRE_GPU": "1"
     }
     assert run("tileplan", "select", "1x1x1", "--device", "mi300x", **variables).returncode == 0
-    script = f"""if True:
-        import tileplan, tileplan._private_server as private
-        private.DEFAULT_ADDRESS = "unix:{tmp_path}/default"
-        print(tileplan.Client().plan_vocab(1).padded_size)
-        private._server._log.seek(0)
-        print(private._server._log.read())
-    """
-    variables = environment(PATH=BIN, TILEPLAN_DEVICE="mi300x", **variables)
-    printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
-    assert printed.startswith("32\n")
-    assert '"http_address":"off"' in printed
+    assert alone.run("print(client.plan_vocab(1).padded_size)", **variables) == "32\n"

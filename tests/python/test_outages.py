@@ -4,16 +4,15 @@ import itertools
 import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import alone
 import grpc
 import pytest
-from harness import BIN, PATIENCE_S, Server, environment, is_running, wait_for
+from harness import PATIENCE_S, Server, wait_for
 
 import tileplan
 from tileplan import Client, Problem
@@ -199,54 +198,7 @@ def test_a_proxy_for_downloads_is_not_used(server, monkeypatch):
         assert Client(server.address, retry_s=0).get_server_info().version
 
 
-def python(script, tmp_path, default_address, **variables):
-    """Runs a worker that was given no address."""
-    preamble = f"""if True:
-        import os, threading, tileplan, tileplan._private_server as private
-        private.DEFAULT_ADDRESS = {default_address!r}
-        client = tileplan.Client()
-    """
-    return subprocess.Popen(
-        [sys.executable, "-Wignore::DeprecationWarning", "-uc", preamble + script],
-        env=environment(PATH=BIN, TMPDIR=tmp_path, **variables),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-
-
-@pytest.mark.parametrize("ending", ["exit", "kill"])
-def test_a_private_server_never_outlives_its_parent(tmp_path, ending):
-    script = """
-        thread = threading.Thread(target=client.plan_vocab, args=[1])
-        thread.start()
-        thread.join()
-        print(private._server._process.pid)
-        input()
-        client.plan_vocab(2)
-        print(private._server._process.pid)
-        if os.fork() == 0:
-            client.plan_vocab(3)
-            print(private._server._process.pid)
-            os._exit(0)
-        os.wait()
-        input()
-    """
-    with python(script, tmp_path, f"unix:{tmp_path}/default") as worker:
-        first = int(worker.stdout.readline())
-        os.kill(first, signal.SIGKILL)
-        print(file=worker.stdin, flush=True)
-        second = int(worker.stdout.readline())
-        assert int(worker.stdout.readline()) == second != first
-        assert is_running(second)
-        if ending == "kill":
-            worker.kill()
-        worker.communicate("\n", PATIENCE_S)
-    wait_for(lambda: not is_running(second))
-
-
-def test_a_fork_never_meets_grpc_as_it_stops(server, tmp_path):
+def test_a_fork_never_meets_grpc_as_it_stops(server):
     script = """
         import faulthandler
         faulthandler.dump_traceback_later(50, exit=True)
@@ -257,21 +209,4 @@ def test_a_fork_never_meets_grpc_as_it_stops(server, tmp_path):
             assert not tileplan._fork._grpc_has_threads()
             os.wait()
     """
-    worker = python(script, tmp_path, server.address)
-    assert (worker.communicate()[0], worker.returncode) == ("", 0)
-
-
-def test_a_server_at_the_default_address_is_preferred(server, tmp_path):
-    script = """
-        client.plan_vocab(1)
-        print(private._server)
-    """
-    assert python(script, tmp_path, server.address).communicate()[0] == "None\n"
-
-
-def test_a_private_server_that_cannot_start_says_why(tmp_path):
-    script = """
-        client.plan_vocab(1)
-    """
-    worker = python(script, tmp_path, f"unix:{tmp_path}/default", TILEPLAN_DEVICE_FILE="/no.json")
-    assert "/no.json: No such file" in worker.communicate()[0]
+    assert alone.run(script, default_address=server.address) == ""

@@ -4,6 +4,7 @@ Importing it loads neither gRPC nor torch, and connects to nothing.
 """
 
 from tileplan._access import Access
+from tileplan._version import __version__
 from tileplan.apply import compose, mask_logits, pad, shard, take_shard
 from tileplan.client import Client, default_client, set_default_client
 from tileplan.devices import Device, DeviceList, Links, MatrixRates, ServerInfo
@@ -27,6 +28,7 @@ from tileplan.kernels import (
     Rankings,
     Schedule,
     ScheduleItem,
+    ScheduleOptions,
     Schedules,
     ShardedGemm,
 )
@@ -83,6 +85,7 @@ __all__ = [
     "Rankings",
     "Schedule",
     "ScheduleItem",
+    "ScheduleOptions",
     "Schedules",
     "ServerInfo",
     "ServingPoint",
@@ -100,6 +103,7 @@ __all__ = [
     "VocabPlan",
     "Workload",
     "WrittenExport",
+    "__version__",
     "compose",
     "default_client",
     "mask_logits",

@@ -4,6 +4,8 @@ import functools
 from importlib import resources
 from typing import Any, NamedTuple
 
+from tileplan import _fork
+
 
 class Method(NamedTuple):
     path: str
@@ -25,6 +27,13 @@ _classes: dict[str, Any] = {}
 
 @functools.cache
 def _load() -> dict[str, Method]:
+    # A child that was forked amid another thread's import would wait for it for ever.
+    with _fork.lock():
+        return _read_api()
+
+
+@functools.cache
+def _read_api() -> dict[str, Method]:
     from google.protobuf import descriptor_pb2, descriptor_pool
     from google.protobuf.message_factory import GetMessageClass
 

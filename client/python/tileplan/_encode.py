@@ -21,11 +21,21 @@ _SHORTHANDS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+class Reusable(dict[str, Any]):
+    """A message's fields, which never change, and so are encoded only once."""
+
+    encoded: bytes | None = None
+
+
 def encode(method: str, fields: Mapping[str, Any]) -> bytes:
     """None leaves a field unset. A message is a dict, a dataclass or its fields in order."""
-    request = _api.method(method).request()
-    _fill(request, fields)
-    return bytes(request.SerializeToString())
+    return encode_as(_api.method(method).request, fields)
+
+
+def encode_as(message_class: Any, value: object) -> bytes:
+    message = message_class()
+    _fill(message, value)
+    return bytes(message.SerializeToString())
 
 
 def _fill(message: Any, value: Any) -> None:
@@ -104,7 +114,13 @@ def _setter(field: Any) -> Setter:
     def set_message(message: Any, value: Any) -> None:
         child = getattr(message, name)
         child.SetInParent()
-        _fill(child, value)
+        if not isinstance(value, Reusable):
+            _fill(child, value)
+        elif value.encoded is None:
+            _fill(child, value)
+            value.encoded = child.SerializeToString()
+        else:
+            child.MergeFromString(value.encoded)
 
     def set_list(message: Any, values: Any) -> None:
         children = getattr(message, name)

@@ -2,7 +2,7 @@
 
 gRPC survives a fork only if no thread is inside it, and a channel never does. So a fork first
 waits for the calls in flight, closes every channel and lets gRPC stop. Both processes then connect
-afresh.
+afresh. Calls that are answered in this process only pause.
 """
 
 import contextlib
@@ -24,6 +24,14 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
+class Pausable(Protocol):
+    def before_fork(self) -> None: ...
+
+    def after_fork_in_parent(self) -> None: ...
+
+    def after_fork_in_child(self) -> None: ...
+
+
 class _Gate:
     def __init__(self) -> None:
         self.changed = threading.Condition()
@@ -34,6 +42,7 @@ class _Gate:
 
 _gate = _Gate()
 _connections: weakref.WeakSet[Closable] = weakref.WeakSet()
+_pausables: list[Pausable] = []
 
 
 def lock() -> threading.Condition:
@@ -46,10 +55,9 @@ def close_before_fork(connection: Closable) -> None:
         _connections.add(connection)
 
 
-def close_connections() -> None:
+def pause_for_forks(pausable: Pausable) -> None:
     with lock():
-        for connection in list(_connections):
-            connection.close()
+        _pausables.append(pausable)
 
 
 @contextlib.contextmanager
@@ -91,13 +99,18 @@ def _before_fork() -> None:
     _gate.forks += 1
     for _ in range(2):
         _gate.changed.wait_for(lambda: _gate.calls == 0, _PATIENCE_S)
-        close_connections()
+        for connection in list(_connections):
+            connection.close()
     if _gate.used_grpc:
         _gate.used_grpc = False
         _let_grpc_stop()
+    for each in _pausables:
+        each.before_fork()
 
 
 def _after_fork_in_parent() -> None:
+    for each in _pausables:
+        each.after_fork_in_parent()
     _gate.forks -= 1
     _gate.changed.notify_all()
     _gate.changed.release()
@@ -106,6 +119,8 @@ def _after_fork_in_parent() -> None:
 def _after_fork_in_child() -> None:
     global _gate
     _gate = _Gate()
+    for each in _pausables:
+        each.after_fork_in_child()
 
 
 os.register_at_fork(

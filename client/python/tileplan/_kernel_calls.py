@@ -6,15 +6,20 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from tileplan import _fallback, _fork
+from tileplan._decode import decode
+from tileplan._in_process import Core
 from tileplan._planner import Planner
+from tileplan._prepared import CandidateList, Question, Questions, Selection, format_of
+from tileplan._transport import Transport
 from tileplan.devices import Device
-from tileplan.errors import DegradedWarning, UnavailableError, at_least_one, invalid
+from tileplan.errors import DegradedWarning, UnavailableError, at_least_one
 from tileplan.kernels import (
     Choice,
     KernelConfig,
     Problem,
     Rankings,
     ScheduleItem,
+    ScheduleOptions,
     Schedules,
     ShardedGemm,
 )
@@ -28,8 +33,17 @@ def device_or_default(of_call: DeviceRef, of_client: DeviceRef) -> DeviceRef:
     return of_call or of_client or os.environ.get("TILEPLAN_DEVICE") or None
 
 
+def _ask_for_pick(key: tuple[Any, ...]) -> Question:
+    names = "candidates", "device", "kernel", "triton_version", "cu_limit", "cost_model", "baseline"
+    return Question(Selection(**dict(zip(names, key, strict=True))))
+
+
+_questions = Questions(_ask_for_pick)
+
+
 class KernelCalls:
     _planner: Planner
+    _transport: Transport
     _device: DeviceRef
     _degrade: bool
 
@@ -46,16 +60,15 @@ class KernelCalls:
         baseline: str | None = None,
     ) -> Choice:
         """The pick for one problem. Raises the problem's error, if it has one."""
-        return self.select_kernels(
-            [problem],
-            device=device,
-            kernel=kernel,
-            triton_version=triton_version,
-            candidates=candidates,
-            cu_limit=cu_limit,
-            cost_model=cost_model,
-            baseline=baseline,
-        )[0].best
+        question = self._question(
+            device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
+        )
+        if problem.__class__ is Problem and (core := self._core()):
+            ranking = question.rank(core, format_of(problem), problem.m, problem.n, problem.k)
+            if ranking and (choices := ranking.choices):
+                return cast(Choice, decode(choices[0]))
+        rankings: Rankings = self._choose("SelectKernels", question.request(problem), self._degrade)
+        return rankings[0].best
 
     def select_kernels(
         self,
@@ -71,6 +84,7 @@ class KernelCalls:
         top_k: int = 1,
         explain: bool = False,
         omit_schedules: bool = False,
+        schedule_options: ScheduleOptions | None = None,
         expected_fingerprint: str | None = None,
     ) -> Rankings:
         """Ranks candidates for each problem. Problems fail one by one, in `Ranking.error`.
@@ -79,15 +93,16 @@ class KernelCalls:
         Naming a `kernel`, such as "triton" or "triton_moe", gives configs that it can launch.
         Their gains are over the default of the `baseline`, which is "vllm" or else "sglang".
         """
-        selection = self._selection(
+        selection = self._question(
             device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
-        )
+        ).selection
         request: dict[str, Any] = {
             "selection": selection,
             "problems": list(problems),
             "top_k": at_least_one("top_k", top_k),
             "explain": explain,
             "omit_schedules": omit_schedules,
+            "schedule_options": schedule_options,
             "expected_fingerprint": expected_fingerprint,
         }
         return cast(Rankings, self._choose("SelectKernels", request, self._degrade))
@@ -107,9 +122,9 @@ class KernelCalls:
         expected_fingerprint: str | None = None,
     ) -> KernelTable:
         """The pick for every M from 1 to `problem.m`. Keep it, and look each batch up in it."""
-        selection = self._selection(
+        selection = self._question(
             device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
-        )
+        ).selection
         request = {
             "selection": selection,
             "problem": problem,
@@ -156,9 +171,9 @@ class KernelCalls:
     ) -> ShardedGemm:
         """Cuts a GEMM along "n" or "k", and picks for each local shape. It never degrades."""
         request = {
-            "selection": self._selection(
+            "selection": self._question(
                 device, kernel, triton_version, candidates, cu_limit, cost_model, baseline
-            ),
+            ).selection,
             "problem": problem,
             "shard_count": shard_count,
             "split": split,
@@ -174,7 +189,7 @@ class KernelCalls:
         """The device that a call would plan for, with every figure filled in."""
         return self.plan_schedules([], device=device).device
 
-    def _selection(
+    def _question(
         self,
         device: DeviceRef,
         kernel: str | None,
@@ -183,21 +198,16 @@ class KernelCalls:
         cu_limit: int | None,
         cost_model: str | None,
         baseline: str | None,
-    ) -> dict[str, Any]:
-        configs = None
-        if candidates is not None:
-            configs = [c if isinstance(c, KernelConfig) else KernelConfig(c) for c in candidates]
-            if not configs:  # The server would answer with tiles that the caller does not have.
-                raise invalid("selection.candidates", "is empty; give at least one, or None")
-        return {
-            "device": device_or_default(device, self._device),
-            "kernel": kernel,
-            "triton_version": triton_version,
-            "candidates": configs,
-            "cu_limit": cu_limit,
-            "cost_model": cost_model,
-            "baseline": baseline,
-        }
+    ) -> Question:
+        device = device_or_default(device, self._device)
+        listed = None if candidates is None else CandidateList(candidates)
+        return _questions[listed, device, kernel, triton_version, cu_limit, cost_model, baseline]
+
+    def _core(self) -> Core | None:
+        try:
+            return self._transport.core()
+        except UnavailableError:
+            return None  # The whole request meets this too, and may degrade.
 
     def _choose(self, method: str, request: dict[str, Any], degrade: bool) -> Any:
         """The server's answer, or the cache's, or else one from the caller's candidates."""

@@ -1,4 +1,4 @@
-"""One call to the server, with deadlines, retries and a circuit breaker."""
+"""One call to the server, with deadlines, retries and a circuit breaker, or else in process."""
 
 import contextlib
 import copy
@@ -8,7 +8,7 @@ import re
 import time
 from typing import Any
 
-from tileplan import _api, _fork, _private_server
+from tileplan import _api, _fork, _in_process
 from tileplan._access import Access, Credentials, read_credentials, with_variables
 from tileplan.errors import (
     CANCELLED,
@@ -65,7 +65,7 @@ class Transport:
         cooldown_s: float,
     ):
         self._address = address or os.environ.get("TILEPLAN_SERVER")
-        self._private = False
+        self._core: _in_process.Core | None = None
         self._access = with_variables(access)
         self._credentials: Credentials | None = None
         # A replica whose node has died closes nothing. Pings find that out in half of a call's
@@ -80,7 +80,21 @@ class Transport:
         self._cool_until = 0.0
         _fork.close_before_fork(self)
 
+    def core(self) -> _in_process.Core | None:
+        """None if calls go to a server. The first use settles which."""
+        if self._core is None and not self._address:
+            if _in_process.is_needed():
+                self._core = _in_process.core()
+            else:
+                self._address = _in_process.DEFAULT_ADDRESS
+        return self._core
+
     def call(self, path: str, request: bytes) -> bytes:
+        if core := self.core():
+            answer = core.call(path, request, self._timeout_s)
+            if isinstance(answer, ItemError):
+                raise answer.exception()
+            return answer
         retry_s = 0 if self._admit() else self._retry_s
         deadline = time.monotonic() + self._timeout_s + retry_s
         backoff_s = _FIRST_BACKOFF_S
@@ -129,6 +143,8 @@ class Transport:
         return outage is not None
 
     def _attempt(self, path: str, request: bytes, timeout_s: float) -> bytes | ItemError:
+        if core := self.core():
+            return core.call(path, request, timeout_s)
         deadline = time.monotonic() + timeout_s
         while True:
             try:
@@ -139,8 +155,6 @@ class Transport:
                 isinstance(reply, ItemError) and isinstance(reply.exception(), UnavailableError)
             ):
                 self._outage = None
-            elif self._private:
-                self.close()  # The next attempt starts another server, if this one has died.
             return reply
 
     def _send(self, path: str, request: bytes, timeout_s: float) -> bytes | ItemError:
@@ -162,17 +176,9 @@ class Transport:
 
     def _connect(self) -> tuple[Any, Credentials]:
         with _fork.lock():
-            if self._channel is not None and self._credentials:
-                return self._channel, self._credentials
-        if not self._address:
-            self._private = _private_server.is_needed()
-            self._address = _private_server.DEFAULT_ADDRESS
-        if self._private:
-            self._address, self._access = _private_server.address(), Access()
-        with _fork.lock():
             self._credentials = self._credentials or read_credentials(self._access)
             if self._channel is None:
-                self._channel = self._credentials.open_channel(self._address, self._options)
+                self._channel = self._credentials.open_channel(str(self._address), self._options)
             return self._channel, self._credentials
 
     def _renew_credentials(self) -> None:
@@ -186,8 +192,7 @@ class Transport:
         if isinstance(failure, ValueError):  # What a closed channel raises.
             return ItemError(UNAVAILABLE, f"no answer from {self._address}: {failure}")
         if detail := dict(failure.trailing_metadata() or ()).get("tileplan-error-bin"):
-            error = _api.message_class("Error").FromString(detail)
-            return ItemError(error.code, error.message, error.reason, error.field)
+            return ItemError.of(_api.message_class("Error").FromString(detail))
         code = failure.code().value[0]
         # We did not cancel, so that code means a server that was shutting down.
         error = ItemError(UNAVAILABLE if code == CANCELLED else code, failure.details())

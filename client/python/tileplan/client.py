@@ -3,7 +3,6 @@
 import os
 from typing import cast
 
-from tileplan import _fork
 from tileplan._access import Access
 from tileplan._kernel_calls import DeviceRef, KernelCalls
 from tileplan._layout_calls import LayoutCalls
@@ -23,7 +22,7 @@ class Client(KernelCalls, LayoutCalls, SizingCalls):
 
     Args:
         address: HOST:PORT or unix:PATH. By default TILEPLAN_SERVER; else 127.0.0.1:7470 if a
-            server answers there; else a private server, if tileplan-server is installed.
+            server answers there; else this process answers, if tileplan-server is installed.
             Calls take turns over every address that a name has.
         access: TLS and a token. By default from TILEPLAN_TLS_CA, TILEPLAN_TOKEN_FILE and the like.
         device: For calls that name none. By default TILEPLAN_DEVICE, else the server's own.
@@ -84,10 +83,7 @@ _by_address: dict[str | None, Client] = {}
 def default_client() -> Client:
     """The client that tileplan.origami, tileplan.tt and tileplan.triton use."""
     address = os.environ.get("TILEPLAN_SERVER")
-    with _fork.lock():
-        if _chosen is None and address not in _by_address:
-            _by_address[address] = Client(address)
-        return _chosen or _by_address[address]
+    return _chosen or _by_address.get(address) or _by_address.setdefault(address, Client(address))
 
 
 def set_default_client(client: Client | None) -> None:

@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 
 from tileplan import _programs
+from tileplan._display import brief
 from tileplan._torch_gpu import arch_of, cu_count_of
 from tileplan.errors import PreconditionError
 
@@ -26,6 +27,7 @@ class Links:
     point_to_point: bool = False
 
 
+@brief("name arch cu_count")
 @dataclass(frozen=True, slots=True)
 class Device:
     """A GPU, or one partition of one. `base_profile` fills whatever is left out."""
@@ -100,6 +102,7 @@ def worker_device(index: int | None = None) -> str | Device | None:
     return Device.from_torch(index) if torch and torch.cuda.is_available() else None
 
 
+@brief("detected profiles")
 @dataclass(frozen=True, slots=True)
 class DeviceList:
     detected: tuple[Device, ...]
@@ -127,6 +130,7 @@ class Probe:
     notes: tuple[str, ...]
 
 
+@brief("version fingerprint")
 @dataclass(frozen=True, slots=True)
 class ServerInfo:
     version: str

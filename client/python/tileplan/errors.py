@@ -1,6 +1,7 @@
 """What a call can raise."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 class TileplanError(RuntimeError):
@@ -61,6 +62,11 @@ class ItemError:
     message: str
     reason: str = ""
     field: str = ""
+
+    @classmethod
+    def of(cls, error: Any) -> "ItemError":
+        """From the API's Error message."""
+        return cls(error.code, error.message, error.reason, error.field)
 
     def exception(self) -> TileplanError:
         return _BY_CODE.get(self.code, TileplanError)(self.message, self.reason, self.field)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tileplan import _export_writer
+from tileplan._display import brief
 from tileplan._export_folder import RECORD
 from tileplan.devices import Device
 from tileplan.errors import PreconditionError, invalid
@@ -19,6 +20,7 @@ class Gain:
     is_engine_default: bool
 
 
+@brief("path kind")
 @dataclass(frozen=True, slots=True)
 class File:
     """`kind` is "experts", "dense", "aiter_table", "aiter_list" or "record"."""
@@ -58,6 +60,7 @@ class WrittenExport:
     environment: tuple[str, ...]
 
 
+@brief("files folder_variable")
 @dataclass(frozen=True, slots=True)
 class ConfigExport:
     files: tuple[File, ...]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tileplan._display import Row, brief, row_of
 from tileplan._generate import quick_init
 from tileplan.devices import Device
 from tileplan.errors import ItemError
@@ -19,6 +20,7 @@ class Mnk(NamedTuple):
 
 
 @quick_init
+@brief()
 @dataclass(frozen=True, slots=True)
 class Problem:
     """A GEMM. A dtype is a name, or a torch or NumPy dtype. A major is "k" or "mn"."""
@@ -43,6 +45,7 @@ class Problem:
     ungated: bool | None = None
 
 
+@brief("tile num_warps num_stages group_size_m")
 @dataclass(frozen=True, slots=True)
 class KernelConfig:
     """One way to run a GEMM. In an answer, `tile` and `instruction` are Mnk tuples."""
@@ -81,6 +84,7 @@ class KernelConfig:
         return {name: value for name, value in options.items() if value is not None}
 
 
+@brief("grid_size wgm")
 @dataclass(frozen=True, slots=True)
 class Schedule:
     grid_size: int
@@ -93,6 +97,17 @@ class Schedule:
     stagger_shift: int
 
 
+@brief()
+@dataclass(frozen=True, slots=True)
+class ScheduleOptions:
+    """For a kernel that is launched otherwise than its candidates were scored."""
+
+    grid_strategy: str | None = None
+    tree_reduction: bool = False
+    ignore_cache_hints: bool = False
+
+
+@brief("limiting_resource")
 @dataclass(frozen=True, slots=True)
 class Explanation:
     limiting_resource: str
@@ -100,6 +115,7 @@ class Explanation:
     terms: Mapping[str, float]
 
 
+@brief("config predicted_us measured_us")
 @dataclass(frozen=True, slots=True)
 class Choice:
     """A chosen candidate. One that was chosen without the server has no times or schedule."""
@@ -119,6 +135,7 @@ class Choice:
         return self.predicted_us is None
 
 
+@brief("tile reason")
 @dataclass(frozen=True, slots=True)
 class Rejection:
     candidate_index: int | None
@@ -130,6 +147,7 @@ class Rejection:
     num_stages: int
 
 
+@brief("choices error")
 @dataclass(frozen=True, slots=True)
 class Ranking:
     choices: tuple[Choice, ...]
@@ -148,7 +166,26 @@ class Ranking:
             raise self.error.exception()
         return self.choices[0]
 
+    def to_records(self) -> list[Row]:
+        """A flat dict for each choice, best first. A problem that failed has one, for its error."""
+        error = self.error and self.error.message
+        return [
+            {"rank": choice and rank, **_choice_row(choice), "error": error}
+            for rank, choice in enumerate(self.choices or [None], start=1)
+        ]
 
+
+def _choice_row(choice: Choice | None) -> Row:
+    config = choice.config if choice else None
+    return {
+        **row_of(config and Mnk(*config.tile), "m n k", prefix="tile_"),
+        **row_of(config, "num_warps num_stages group_size_m"),
+        **row_of(choice, "predicted_us measured_us predicted_speedup candidate_index"),
+        **row_of(choice and choice.schedule, "grid_size wgm"),
+    }
+
+
+@brief("rankings")
 @dataclass(frozen=True, slots=True)
 class Rankings:
     """A ranking for each problem, which can also be indexed and iterated over directly."""
@@ -170,6 +207,14 @@ class Rankings:
     def __getitem__(self, index: int) -> Ranking:
         return self.rankings[index]
 
+    def to_records(self) -> list[Row]:
+        """Those of each ranking, with the index of its problem."""
+        return [
+            {"problem_index": index, **row}
+            for index, ranking in enumerate(self.rankings)
+            for row in ranking.to_records()
+        ]
+
 
 @dataclass(frozen=True, slots=True)
 class ScheduleItem:
@@ -180,6 +225,7 @@ class ScheduleItem:
     stagger_wgm: int | None = None
 
 
+@brief()
 @dataclass(frozen=True, slots=True)
 class ScheduleResult:
     schedule: Schedule | None
@@ -193,6 +239,7 @@ class ScheduleResult:
         return self.schedule
 
 
+@brief("results")
 @dataclass(frozen=True, slots=True)
 class Schedules:
     results: tuple[ScheduleResult, ...]
@@ -208,6 +255,7 @@ class GemmShard:
     local_gemm_index: int | None
 
 
+@brief()
 @dataclass(frozen=True, slots=True)
 class LocalGemm:
     m: int
@@ -216,6 +264,7 @@ class LocalGemm:
     ranking: Ranking
 
 
+@brief("local_gemms padded_size collective")
 @dataclass(frozen=True, slots=True)
 class ShardedGemm:
     shards: tuple[GemmShard, ...]

@@ -6,10 +6,13 @@ A placement is the dim that a mesh axis cuts, or None if the axis replicates.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tileplan._display import brief
+
 Shape = tuple[int, ...]
 Placements = tuple[int | None, ...]
 
 
+@brief("device_index offsets sizes")
 @dataclass(frozen=True, slots=True)
 class Shard:
     device_index: int
@@ -27,6 +30,7 @@ class Shard:
         return tuple(slice(at, at + n) for at, n in zip(self.offsets, self.sizes, strict=True))
 
 
+@brief("shape mesh placements shards")
 @dataclass(frozen=True, slots=True)
 class ShardPlan:
     shards: tuple[Shard, ...]
@@ -56,6 +60,7 @@ class Concatenation:
     groups: tuple[tuple[int, ...], ...]
 
 
+@brief("shape sources")
 @dataclass(frozen=True, slots=True)
 class ComposePlan:
     sources: tuple[ComposeSource, ...]
@@ -64,6 +69,7 @@ class ComposePlan:
     fingerprint: str
 
 
+@brief("padded_shape pad_widths")
 @dataclass(frozen=True, slots=True)
 class PadPlan:
     pad_widths: Shape
@@ -77,6 +83,7 @@ class IndexRange(NamedTuple):
     end: int
 
 
+@brief("padded_size shard_count shard_width mask_kind")
 @dataclass(frozen=True, slots=True)
 class VocabPlan:
     padded_size: int

@@ -6,11 +6,13 @@ An enum is its short name in lower case, such as "triton_moe". None means unset 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 
+from tileplan._display import Row, brief, row_of
 from tileplan._model_files import ModelRef
 from tileplan.devices import Device
 from tileplan.kernels import KernelConfig, Problem
 
 
+@brief()
 @dataclass(frozen=True, slots=True)
 class ParallelLayout:
     tensor_parallel: int = 1
@@ -22,6 +24,7 @@ class ParallelLayout:
     layer_partition: Sequence[int] = ()
 
 
+@brief()
 @dataclass(frozen=True, slots=True)
 class Deployment:
     """A model, an engine and its GPUs.
@@ -67,6 +70,7 @@ class Deployment:
         return replace(self, **asdict(layout))
 
 
+@brief("model_type parameter_count")
 @dataclass(frozen=True, slots=True)
 class ModelSummary:
     model_type: str
@@ -87,6 +91,7 @@ class WeightPadding:
     description: str
 
 
+@brief("name n k stored_dtype bytes")
 @dataclass(frozen=True, slots=True)
 class Weight:
     name: str
@@ -110,6 +115,7 @@ class Weight:
     execution: str
 
 
+@brief("token_count predicted_us config")
 @dataclass(frozen=True, slots=True)
 class GemmPick:
     token_count: int
@@ -119,6 +125,7 @@ class GemmPick:
     is_engine_default: bool = False
 
 
+@brief("name problem backend")
 @dataclass(frozen=True, slots=True)
 class ModelGemm:
     """`problem.m` is 0. Replace it to ask for a ranking or a table."""
@@ -141,6 +148,7 @@ class CheckpointPadding:
     padded_width: int
 
 
+@brief("description")
 @dataclass(frozen=True, slots=True)
 class WayOut:
     description: str
@@ -151,6 +159,7 @@ class WayOut:
     field: str
 
 
+@brief("rule subject")
 @dataclass(frozen=True, slots=True)
 class Violation:
     message: str
@@ -159,6 +168,7 @@ class Violation:
     ways_out: tuple[WayOut, ...]
 
 
+@brief("ranks weight_bytes kv_token_count")
 @dataclass(frozen=True, slots=True)
 class RankMemory:
     ranks: tuple[int, ...]
@@ -182,6 +192,7 @@ class MemoryPart:
     bytes: int
 
 
+@brief("fits weight_bytes kv_token_count")
 @dataclass(frozen=True, slots=True)
 class ModelMemory:
     fits: bool | None
@@ -206,6 +217,7 @@ class NodeLaunch:
     flags: tuple[str, ...]
 
 
+@brief("flags environment")
 @dataclass(frozen=True, slots=True)
 class Launch:
     flags: tuple[str, ...]
@@ -213,6 +225,7 @@ class Launch:
     nodes: tuple[NodeLaunch, ...]
 
 
+@brief()
 @dataclass(frozen=True, slots=True)
 class Workload:
     """A closed loop: `concurrency` clients each send a request, wait for it, and send the next."""
@@ -231,6 +244,7 @@ class StepPart:
     predicted_us: float
 
 
+@brief("time_to_first_token_ms time_per_output_token_ms")
 @dataclass(frozen=True, slots=True)
 class ServingPoint:
     workload: Workload
@@ -245,6 +259,7 @@ class ServingPoint:
     extrapolated: bool
 
 
+@brief("model layout violations memory")
 @dataclass(frozen=True, slots=True)
 class ModelPlan:
     """An illegal layout has violations, and no weights, GEMMs, memory or launch."""
@@ -278,6 +293,7 @@ class StepCost:
     predicted_us: float | None
 
 
+@brief("layout fits serving")
 @dataclass(frozen=True, slots=True)
 class LegalLayout:
     layout: ParallelLayout
@@ -293,12 +309,14 @@ class LegalLayout:
     serving: ServingPoint | None
 
 
+@brief()
 @dataclass(frozen=True, slots=True)
 class RejectedLayout:
     layout: ParallelLayout
     violations: tuple[Violation, ...]
 
 
+@brief("gpu_count layouts rejected_count")
 @dataclass(frozen=True, slots=True)
 class LayoutSearch:
     """Iterates over the legal layouts, best first."""
@@ -323,3 +341,30 @@ class LayoutSearch:
 
     def __len__(self) -> int:
         return len(self.layouts)
+
+    def to_records(self) -> list[Row]:
+        """A flat dict for each legal layout, best first."""
+        return [
+            {
+                **layout_row(each.layout),
+                **row_of(each, "fits spans_nodes weight_bytes padding_bytes total_kv_token_count"),
+                **row_of(each.decode, "predicted_us", prefix="decode_"),
+                **row_of(each.prefill, "predicted_us", prefix="prefill_"),
+                **serving_row(each.serving),
+                "warnings": "\n".join(each.warnings),
+            }
+            for each in self.layouts
+        ]
+
+
+def layout_row(layout: ParallelLayout | None, prefix: str = "") -> Row:
+    ranks = "tensor_parallel pipeline_parallel data_parallel data_parallel_attention"
+    return row_of(layout, f"{ranks} expert_parallel expert_parallel_size", prefix)
+
+
+def serving_row(point: ServingPoint | None) -> Row:
+    return {
+        **row_of(point and point.workload, "input_tokens output_tokens concurrency"),
+        **row_of(point, "time_to_first_token_ms time_per_output_token_ms"),
+        **row_of(point, "output_tokens_per_second typical_error extrapolated"),
+    }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tileplan._display import Row, brief, row_of
 from tileplan.devices import Device
 from tileplan.errors import invalid
 from tileplan.models import (
@@ -18,12 +19,15 @@ from tileplan.models import (
     ServingPoint,
     Violation,
     Workload,
+    layout_row,
+    serving_row,
 )
 
 # Between the results of files that were joined, or gathered into one list.
 _GAP = re.compile(r"[\s,\[\]\ufeff]*")
 
 
+@brief("name layout workload")
 @dataclass(frozen=True, slots=True)
 class ServingRun:
     """A measurement of the user's own. `read_runs` makes these from a benchmark's file."""
@@ -76,6 +80,7 @@ def _results(text: str) -> Iterator[Any]:
         yield result
 
 
+@brief("violations points")
 @dataclass(frozen=True, slots=True)
 class ServingPrediction:
     """An illegal layout has violations, and no points, memory or launch."""
@@ -88,6 +93,10 @@ class ServingPrediction:
     warnings: tuple[str, ...]
     device: Device
     fingerprint: str
+
+    def to_records(self) -> list[Row]:
+        """A flat dict for each workload."""
+        return list(map(serving_row, self.points))
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +112,7 @@ class PrefillPool:
     launch: Launch
 
 
+@brief("device layout replica_count gpu_count price_per_hour")
 @dataclass(frozen=True, slots=True)
 class SizedDeployment:
     device: Device
@@ -118,6 +128,7 @@ class SizedDeployment:
     warnings: tuple[str, ...]
 
 
+@brief("choices")
 @dataclass(frozen=True, slots=True)
 class Sizing:
     """If `choices` is empty, `notes` says why."""
@@ -129,3 +140,19 @@ class Sizing:
     model: ModelSummary
     engine_release: str
     fingerprint: str
+
+    def to_records(self, *, frontier: bool = False) -> list[Row]:
+        """A flat dict for each of the choices, best first, or for each point of the frontier."""
+        return [
+            {
+                "device": each.device.name,
+                **layout_row(each.layout),
+                **row_of(each, "replica_count gpu_count requests_per_second"),
+                **serving_row(each.serving),
+                **row_of(each, "price_per_hour price_per_million_output_tokens"),
+                **row_of(each.prefill, "replica_count", prefix="prefill_"),
+                **layout_row(each.prefill.layout if each.prefill else None, prefix="prefill_"),
+                "warnings": "\n".join(each.warnings),
+            }
+            for each in (self.frontier if frontier else self.choices)
+        ]

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tileplan._display import brief
 from tileplan.devices import Device
 from tileplan.kernels import KernelConfig
 
@@ -25,6 +26,7 @@ class TableRow(NamedTuple):
     group_size: int
 
 
+@brief("configs predicted_loss")
 @dataclass(frozen=True, slots=True)
 class KernelTable:
     """Immutable and picklable. It holds no connection, so it outlives the server."""

@@ -3,18 +3,22 @@
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
+from tileplan._display import brief
+
 
 class CoreGrid(NamedTuple):
     x: int
     y: int
 
 
+@brief("grid")
 @dataclass(frozen=True, slots=True)
 class CoreRangePlan:
     grid: CoreGrid
     fingerprint: str
 
 
+@brief("type in0_block_w per_core_m per_core_n")
 @dataclass(frozen=True, slots=True)
 class ProgramConfig:
     """A field is None if the ttnn class named by `type` does not take it."""
@@ -47,6 +51,7 @@ class DramWeight:
     padded_n: int
 
 
+@brief("program_config grid")
 @dataclass(frozen=True, slots=True)
 class MatmulPlan:
     program_config: ProgramConfig

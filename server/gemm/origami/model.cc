@@ -65,7 +65,7 @@ class OrigamiSelector final : public Selector {
       choice.score = Real(std::ssize(ranking.choices));
       if (options.with_schedules) {
         const absl::StatusOr<Schedule> schedule =
-            PlanSchedule(machine_, problem, choice.config, {}, budget);
+            ScheduleOf(problem, choice.config, options.schedule, budget);
         if (!schedule.ok()) {
           return Annotated(schedule.status(),
                            ranking.choices.empty()
@@ -98,15 +98,24 @@ class OrigamiSelector final : public Selector {
   absl::StatusOr<int64_t> GroupSize(const Problem& problem,
                                     const KernelConfig& config,
                                     WorkBudget& budget) override {
-    KernelConfig cached = config;
-    cached.a_cache_hint = cached.b_cache_hint = 0;
     TILEPLAN_ASSIGN_OR_RETURN(
         const Schedule schedule,
-        PlanSchedule(machine_, problem, cached, {}, budget));
+        ScheduleOf(problem, config, {.ignore_cache_hints = true}, budget));
     return schedule.mapping.wgm;
   }
 
  private:
+  absl::StatusOr<Schedule> ScheduleOf(const Problem& problem,
+                                      KernelConfig config,
+                                      const ScheduleOptions& options,
+                                      WorkBudget& budget) const {
+    config.grid_strategy = options.grid_strategy.value_or(config.grid_strategy);
+    if (options.ignore_cache_hints)
+      config.a_cache_hint = config.b_cache_hint = 0;
+    return PlanSchedule(machine_, problem, config,
+                        {.tree_reduction = options.tree_reduction}, budget);
+  }
+
   // A kernel can pad its rows, so fewer never take longer. Origami charges for
   // the empty part of a tile, and would make one token cost ten times sixteen.
   GemmShape ScoredShape(const Problem& problem) const {

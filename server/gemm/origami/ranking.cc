@@ -63,17 +63,21 @@ absl::StatusOr<PreparedSet> PreparedSet::Make(
   return set;
 }
 
+absl::StatusOr<std::optional<double>> PreparedSet::CyclesOf(
+    int32_t index, const GemmShape& shape) const {
+  const Tile& tile = tiles_[index];
+  TILEPLAN_RETURN_IF_ERROR(CheckTileCount(shape, tile.config.tile));
+  if (FindFlaw(setting_, tile, shape)) return std::nullopt;
+  TILEPLAN_RETURN_IF_ERROR(CheckStrategy(setting_.machine, tile.config, shape));
+  return EstimateLatency(setting_.machine, tile, shape).cycles;
+}
+
 absl::StatusOr<Scores> PreparedSet::RankAll(const GemmShape& shape) const {
   Scores scores;
   scores.reserve(tiles_.size());
   for (int32_t index = 0; index < std::ssize(tiles_); ++index) {
-    const Tile& tile = tiles_[index];
-    TILEPLAN_RETURN_IF_ERROR(CheckTileCount(shape, tile.config.tile));
-    if (FindFlaw(setting_, tile, shape)) continue;
-    TILEPLAN_RETURN_IF_ERROR(
-        CheckStrategy(setting_.machine, tile.config, shape));
-    scores.push_back(
-        {index, EstimateLatency(setting_.machine, tile, shape).cycles});
+    TILEPLAN_ASSIGN_OR_RETURN(const auto cycles, CyclesOf(index, shape));
+    if (cycles) scores.push_back({index, *cycles});
   }
   if (scores.empty()) return NoEligibleCandidateError(shape);
   Order(tiles_, scores, scores.size());

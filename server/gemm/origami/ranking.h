@@ -5,6 +5,7 @@
 #define TILEPLAN_SERVER_GEMM_ORIGAMI_RANKING_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,10 @@ class PreparedSet {
 
   const Setting& setting() const { return setting_; }
   std::span<const Tile> tiles() const { return tiles_; }
+
+  // One candidate's latency, or nothing if it is not eligible.
+  absl::StatusOr<std::optional<double>> CyclesOf(int32_t index,
+                                                 const GemmShape& shape) const;
 
   // Every eligible candidate, best first. Having none is an error.
   absl::StatusOr<Scores> RankAll(const GemmShape& shape) const;

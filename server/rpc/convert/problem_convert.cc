@@ -124,6 +124,11 @@ void ToProto(const KernelConfig& config, v1::KernelConfig& out) {
     out.set_matrix_instr_nonkdim(*config.matrix_instr_nonkdim);
 }
 
+std::optional<GridStrategy> FromProto(v1::GridStrategy strategy) {
+  if (strategy == v1::GRID_STRATEGY_UNSPECIFIED) return std::nullopt;
+  return EnumFromProto<kStrategies>(strategy);
+}
+
 v1::Kernel ToProto(std::optional<Kernel> kernel) {
   return EnumToProto<kKernels>(kernel);
 }

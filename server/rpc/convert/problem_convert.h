@@ -20,6 +20,8 @@ std::optional<Kernel> FromProto(v1::Kernel kernel);
 
 void ToProto(const Mnk& sides, v1::Mnk& out);
 void ToProto(const KernelConfig& config, v1::KernelConfig& out);
+std::optional<GridStrategy> FromProto(v1::GridStrategy strategy);
+
 v1::Kernel ToProto(std::optional<Kernel> kernel);
 
 }  // namespace tileplan

@@ -9,6 +9,7 @@
 #include "server/rpc/convert/kernel_convert.h"
 #include "server/rpc/convert/layout_convert.h"
 #include "server/rpc/handlers/handlers.h"
+#include "server/rpc/handlers/ranker.h"
 #include "server/rpc/handlers/scratch_arena.h"
 #include "server/rpc/limits.h"
 #include "server/sharded/sharded_gemm.h"
@@ -29,80 +30,27 @@ constexpr std::pair<GemmSplit, v1::Split> kGemmSplits[] = {
 
 constexpr int kPartSize = 128;
 
-// Ranks problems for a request that has a selection, top_k and explain.
-struct RequestRanker {
-  // Refuses a request that is too large before anything is computed.
-  // `other_reply_bytes` is the most that the reply holds besides rankings.
-  template <typename Request>
-  static absl::StatusOr<RequestRanker> Make(Call& call, const Request& request,
-                                            int64_t problem_count,
-                                            int64_t other_reply_bytes) {
-    TILEPLAN_ASSIGN_WITHIN("selection", Selection selection,
-                           ParseSelection(call, request.selection()));
-    TILEPLAN_ASSIGN_OR_RETURN(
-        const RankOptions options,
-        ParseRankOptions(request.top_k(), request.explain()));
-    TILEPLAN_ASSIGN_WITHIN("selection", std::unique_ptr<Selector> selector,
-                           call.model.NewSelector(selection));
-    TILEPLAN_RETURN_IF_ERROR(CheckReplySize(
-        call.limits,
-        problem_count * MaxRankingBytes(selector->CandidateCount(), options) +
-            other_reply_bytes,
-        "send fewer problems, lower top_k or leave out explain"));
-    TILEPLAN_RETURN_IF_ERROR(call.budget.Spend(
-        problem_count * selector->ScoringWork(), "scoring the candidates"));
-    return RequestRanker{std::move(selection), std::move(selector), options};
-  }
-
-  absl::Status Rank(Selector& selector, const absl::StatusOr<Problem>& problem,
-                    WorkBudget& budget, v1::Ranking& out) const {
-    TILEPLAN_RETURN_IF_ERROR(problem.status());
-    TILEPLAN_ASSIGN_OR_RETURN(const Ranking ranking,
-                              selector.Rank(*problem, options, budget));
-    ToProto(ranking, selection.candidates.has_value(), out);
-    return absl::OkStatus();
-  }
-
-  // Adds rankings for problems `first` to `end`, each of which may fail alone.
-  void RankEach(Selector& selector, const v1::SelectKernelsRequest& request,
-                int first, int end, WorkBudget& budget,
-                v1::SelectKernelsResponse& response) const {
-    for (int i = first; i < end; ++i) {
-      v1::Ranking& ranking = *response.add_rankings();
-      const absl::Status status =
-          Rank(selector, ParseProblem(request.problems(i)), budget, ranking);
-      if (!status.ok())
-        tileplan::ToProto(Within(Indexed("problems", i), status),
-                          *ranking.mutable_error());
-    }
-  }
-
-  // Threads share the encoding too, and no more than a part is held as
-  // messages.
-  absl::Status RankInParts(Call& call,
-                           const v1::SelectKernelsRequest& request) const {
-    const int count = request.problems_size();
-    call.reply_pieces.resize(CeilDiv(count, kPartSize));
-    return call.budget.ForEachPart(
-        std::ssize(call.reply_pieces),
-        [&](int64_t part, WorkBudget& budget) -> absl::Status {
-          TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
-          TILEPLAN_ASSIGN_OR_RETURN(const auto own,
-                                    call.model.NewSelector(selection));
-          ScratchArena arena;
-          auto& piece = arena.New<v1::SelectKernelsResponse>();
-          const int first = static_cast<int>(part) * kPartSize;
-          RankEach(*own, request, first, std::min(count, first + kPartSize),
-                   budget, piece);
-          call.reply_pieces[part] = piece.SerializeAsString();
-          return absl::OkStatus();
-        });
-  }
-
-  Selection selection;
-  std::unique_ptr<Selector> selector;  // For the handler's own thread.
-  RankOptions options;
-};
+// Threads share the encoding too, and no more than a part is held as messages.
+absl::Status RankInParts(Call& call, const Ranker& ranker,
+                         const v1::SelectKernelsRequest& request) {
+  const int count = request.problems_size();
+  call.reply_pieces.resize(CeilDiv(count, kPartSize));
+  return call.budget.ForEachPart(
+      std::ssize(call.reply_pieces),
+      [&](int64_t part, WorkBudget& budget) -> absl::Status {
+        TILEPLAN_RETURN_IF_ERROR(budget.CheckWanted());
+        TILEPLAN_ASSIGN_OR_RETURN(const auto own,
+                                  call.model.NewSelector(ranker.selection));
+        ScratchArena arena;
+        auto& piece = arena.New<v1::SelectKernelsResponse>();
+        const int first = static_cast<int>(part) * kPartSize;
+        for (int i = first; i < std::min(count, first + kPartSize); ++i)
+          ranker.RankItem(*own, request.problems(i), i, budget,
+                          *piece.add_rankings());
+        call.reply_pieces[part] = piece.SerializeAsString();
+        return absl::OkStatus();
+      });
+}
 
 absl::StatusOr<Schedule> PlanItem(const Device& device, int64_t cu_limit,
                                   const v1::PlanSchedulesRequest::Item& item,
@@ -154,13 +102,14 @@ absl::Status Handle(Call& call, const v1::SelectKernelsRequest& request,
   const int count = request.problems_size();
   TILEPLAN_RETURN_IF_ERROR(
       CheckCount("problems", count, call.limits.max_problems));
-  TILEPLAN_ASSIGN_OR_RETURN(RequestRanker ranker,
-                            RequestRanker::Make(call, request, count, 0));
-  ranker.options.with_schedules = !request.omit_schedules();
+  TILEPLAN_ASSIGN_OR_RETURN(const Ranker ranker, Ranker::Of(call, request));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto selector, ranker.Admit(call, count, 0));
   if (count <= kPartSize) {
-    ranker.RankEach(*ranker.selector, request, 0, count, call.budget, response);
+    for (int i = 0; i < count; ++i)
+      ranker.RankItem(*selector, request.problems(i), i, call.budget,
+                      *response.add_rankings());
   } else {
-    TILEPLAN_RETURN_IF_ERROR(ranker.RankInParts(call, request));
+    TILEPLAN_RETURN_IF_ERROR(RankInParts(call, ranker, request));
   }
   ToProto(ranker.selection.device, *response.mutable_device());
   return absl::OkStatus();
@@ -242,17 +191,17 @@ absl::Status Handle(Call& call, const v1::PlanShardedGemmRequest& request,
   TILEPLAN_ASSIGN_OR_RETURN(const ShardedGemm gemm, ShardGemm(spec));
   TILEPLAN_RETURN_IF_ERROR(CheckLimit("shard_count", spec.shard_count,
                                       call.limits.max_mesh_devices));
-  TILEPLAN_ASSIGN_OR_RETURN(
-      RequestRanker ranker,
-      RequestRanker::Make(call, request, std::ssize(gemm.local_problems),
-                          spec.shard_count * kShardBytes));
+  TILEPLAN_ASSIGN_OR_RETURN(const Ranker ranker, Ranker::Of(call, request));
+  TILEPLAN_ASSIGN_OR_RETURN(const auto selector,
+                            ranker.Admit(call, std::ssize(gemm.local_problems),
+                                         spec.shard_count * kShardBytes));
   for (const Problem& problem : gemm.local_problems) {
     v1::LocalGemm& local = *response.add_local_gemms();
     local.set_m(problem.shape.m);
     local.set_n(problem.shape.n);
     local.set_k(problem.shape.k);
     TILEPLAN_RETURN_IF_ERROR(
-        Within("problem", ranker.Rank(*ranker.selector, problem, call.budget,
+        Within("problem", ranker.Rank(*selector, problem, call.budget,
                                       *local.mutable_ranking())));
   }
   for (const GemmShard& shard : gemm.shards)

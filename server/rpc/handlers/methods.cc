@@ -16,9 +16,6 @@
 namespace tileplan {
 namespace {
 
-// No useful message is shorter, on average.
-constexpr int64_t kLeastBytesPerMessage = 8;
-
 absl::Status CheckFingerprint(absl::string_view expected,
                               absl::string_view ours) {
   if (expected.empty() || expected == ours) return absl::OkStatus();
@@ -38,8 +35,7 @@ absl::Status ParseRequest(Call& call, const RequestScanner& scanner,
   TILEPLAN_RETURN_IF_ERROR(
       call.budget.Spend(usual_bytes + (std::ssize(bytes) - usual_bytes) / 2,
                         "reading the request"));
-  TILEPLAN_RETURN_IF_ERROR(scanner.Scan(
-      bytes, call.limits.max_request_bytes / kLeastBytesPerMessage));
+  TILEPLAN_RETURN_IF_ERROR(scanner.Scan(bytes, MaxMessages(call.limits)));
   if (request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
     return absl::OkStatus();
   return CallError(
@@ -96,6 +92,16 @@ constexpr Method kMethods[] = {TILEPLAN_FOR_EACH_RPC(TILEPLAN_METHOD)};
 #undef TILEPLAN_METHOD
 
 }  // namespace
+
+absl::Status Method::CheckSize(const Limits& limits,
+                               size_t request_bytes) const {
+  const int64_t most = limits.*max_request_bytes;
+  if (std::cmp_less_equal(request_bytes, most)) return absl::OkStatus();
+  return CallError(
+      Reason::kLimitExceeded,
+      absl::StrCat("the request has ", request_bytes,
+                   " bytes, which is larger than the limit of ", most));
+}
 
 std::span<const Method> AllMethods() { return kMethods; }
 

@@ -13,8 +13,11 @@
 namespace tileplan {
 
 struct Method {
-  absl::string_view name;              // "SelectKernels".
-  int64_t Limits::*max_request_bytes;  // For the transport to enforce.
+  // For a transport to call before it copies the request.
+  absl::Status CheckSize(const Limits& limits, size_t request_bytes) const;
+
+  absl::string_view name;  // "SelectKernels".
+  int64_t Limits::*max_request_bytes;
   // Checks the request's form and fingerprint, and runs its handler.
   absl::StatusOr<std::string> (*answer)(Call& call, absl::string_view request);
 };

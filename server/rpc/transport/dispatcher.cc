@@ -8,9 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "grpc/grpc.h"
-#include "server/base/digest.h"
 #include "server/base/error.h"
-#include "server/rpc/build_info.h"
 #include "server/rpc/convert/errors.h"
 #include "server/rpc/handlers/methods.h"
 #include "server/rpc/wire.h"
@@ -142,18 +140,14 @@ Dispatcher::Dispatcher(DeviceCatalog& devices, ServiceOptions options)
 }
 
 std::string Dispatcher::SetModels(std::shared_ptr<Models> models) {
-  std::string fingerprint = kFingerprint;
-  if (!models->digest().empty())
-    fingerprint =
-        Sha256(fingerprint + models->digest()).substr(0, fingerprint.size());
-  auto edition =
-      std::make_shared<const Edition>(Edition{std::move(models), fingerprint});
+  auto edition = std::make_shared<const Edition>(std::move(models));
+  std::string fingerprint = edition->fingerprint;
   const std::lock_guard lock(mutex_);
   edition_.swap(edition);
   return fingerprint;
 }
 
-std::shared_ptr<const Dispatcher::Edition> Dispatcher::edition() const {
+std::shared_ptr<const Edition> Dispatcher::edition() const {
   const std::lock_guard lock(mutex_);
   return edition_;
 }
@@ -187,14 +181,8 @@ std::variant<Broker::Reply, Broker::Ticket> Dispatcher::Ask(
   absl::Status refusal = options_.authorize
                              ? options_.authorize(AuthorizationOf(context))
                              : absl::OkStatus();
-  if (const int64_t most =
-          options_.limits.*AllMethods()[method].max_request_bytes;
-      std::cmp_greater(request.Length(), most)) {
-    refusal.Update(CallError(
-        Reason::kLimitExceeded,
-        absl::StrCat("the request has ", request.Length(),
-                     " bytes, which is larger than the limit of ", most)));
-  }
+  refusal.Update(
+      AllMethods()[method].CheckSize(options_.limits, request.Length()));
   std::vector<grpc::Slice> slices;
   if (refusal.ok() && !request.Dump(&slices).ok()) {
     refusal = CallError(Reason::kInvalidField,

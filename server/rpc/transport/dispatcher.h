@@ -12,6 +12,7 @@
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/byte_buffer.h"
 #include "grpcpp/support/server_callback.h"
+#include "server/rpc/handlers/edition.h"
 #include "server/rpc/transport/services.h"
 #include "server/serving/broker.h"
 #include "server/serving/outbox.h"
@@ -38,10 +39,6 @@ class Dispatcher {
   ServingLoad load() const;
 
  private:
-  struct Edition {
-    std::shared_ptr<Models> models;
-    std::string fingerprint;
-  };
   struct Exchange;
   class Reactor;
 

@@ -1,4 +1,4 @@
-"""Holds tileplan's programs, in bin/."""
+"""Holds tileplan's programs in bin/, and in lib/ the module by which the client plans alone."""
 
 import os
 import signal

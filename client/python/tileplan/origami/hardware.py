@@ -1,6 +1,8 @@
 """Upstream's hardware_t, as a view of a tileplan Device."""
 
+import operator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tileplan.client import default_client
 from tileplan.devices import Device, worker_device
@@ -36,21 +38,37 @@ class hardware_t:
         return self.N_CU // self.NUM_XCD
 
     def to_device(self) -> Device:
-        return Device(
-            arch=self.arch.name,
-            cu_count=self.N_CU,
-            xcd_count=self.NUM_XCD,
-            lds_bytes=self.lds_capacity,
-            l2_bytes=self.L2_capacity,
-            core_mhz=round(self.compute_clock_ghz * 1000),
-            memory_mhz=self.memory_mhz,
-            source="hip",  # So that a similar profile fills the gaps.
-        )
+        return device_from(read_hardware(self))
 
     def get_recommended_matrix_instruction(self, dtype: data_type_t) -> dim3_t:
         problem = Problem(1, 1, 1, dtype.value, instruction_dtype=dtype.value)
         rankings = default_client().select_kernels([problem], device=self.to_device())
         return dim3_t(*rankings[0].best.config.instruction or ())
+
+
+read_hardware = operator.attrgetter(
+    "arch._name_",
+    "N_CU",
+    "NUM_XCD",
+    "lds_capacity",
+    "L2_capacity",
+    "compute_clock_ghz",
+    "memory_mhz",
+)
+
+
+def device_from(values: tuple[Any, ...]) -> Device:
+    arch, cu_count, xcd_count, lds_bytes, l2_bytes, core_ghz, memory_mhz = values
+    return Device(
+        arch=arch,
+        cu_count=cu_count,
+        xcd_count=xcd_count,
+        lds_bytes=lds_bytes,
+        l2_bytes=l2_bytes,
+        core_mhz=round(core_ghz * 1000),
+        memory_mhz=memory_mhz,
+        source="hip",  # So that a similar profile fills the gaps.
+    )
 
 
 def _hardware_of(device: Device) -> hardware_t:
@@ -86,14 +104,20 @@ def get_hardware_for_arch(
     return _hardware_of(default_client().resolve_device(device))
 
 
-def hardware_or_stand_in(torch_device: object) -> hardware_t:
-    """For the selectors, which must carry on with no server."""
+def device_for(torch_device: object) -> str | Device | None:
+    """What a selector plans for."""
     index = getattr(torch_device, "index", torch_device)
-    index = index if isinstance(index, int) else None
+    own = worker_device(index if isinstance(index, int) else None)
+    return own or default_client()._device
+
+
+def hardware_or_stand_in(device: str | Device | None) -> hardware_t:
+    """For the selectors, which must carry on with no server."""
     try:
-        return get_hardware_for_device(index)
+        return _hardware_of(default_client().resolve_device(device))
     except UnavailableError:
-        own = worker_device(index)
-        if isinstance(own, Device) and own.arch in architecture_t.__members__:
-            return _hardware_of(replace(_WITHOUT_SERVER, arch=own.arch, cu_count=own.cu_count))
+        if isinstance(device, Device) and device.arch in architecture_t.__members__:
+            return _hardware_of(
+                replace(_WITHOUT_SERVER, arch=device.arch, cu_count=device.cu_count)
+            )
         return _hardware_of(_WITHOUT_SERVER)

@@ -1,18 +1,20 @@
 """Upstream's functions for choosing and scoring, answered by the server."""
 
-import copy
 import math
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import cast
+from typing import Any
 
+from tileplan._in_process import Core, Curve
+from tileplan._prepared import Question, Questions, Selection
 from tileplan.client import default_client
 from tileplan.errors import UnavailableError, at_least_one, invalid
-from tileplan.kernels import KernelConfig, Problem, Ranking, Schedule, ScheduleItem
-from tileplan.origami.hardware import hardware_t
+from tileplan.kernels import Choice, Schedule, ScheduleItem
+from tileplan.origami import _asking
+from tileplan.origami._asking import config_from, format_from, read_config, read_format
+from tileplan.origami.hardware import device_from, hardware_t, read_hardware
 from tileplan.origami.types import (
-    UnsetHint,
     config_t,
     data_type_t,
     datatype_to_bits,
@@ -21,70 +23,41 @@ from tileplan.origami.types import (
     prediction_result_t,
     problem_t,
     reduction_t,
-    transpose_t,
     workgroup_mapping_t,
 )
 
 
-def _problem(problem: problem_t) -> Problem:
-    types = (problem.a_dtype, problem.b_dtype, problem.d_dtype, problem.mi_dtype)
-    a_dtype, b_dtype, out_dtype, instruction_dtype = (each and each.value for each in types)
-    return Problem(
-        problem.size.m,
-        problem.size.n,
-        problem.size.k,
-        a_dtype,
-        b_dtype,
-        out_dtype,
-        instruction_dtype,
-        batch=problem.batch,
-        a_major="k" if problem.a_transpose == transpose_t.T else "mn",
-        b_major="k" if problem.b_transpose == transpose_t.N else "mn",
-        a_mx_block=problem.a_mx_block_size,
-        b_mx_block=problem.b_mx_block_size,
-    )
+def _ask_for_best(key: tuple[Any, ...]) -> Question:
+    hardware, configs, top_k = key
+    device = device_from(hardware)
+    selection = Selection(map(config_from, configs), device=device, cost_model="origami")
+    return Question(selection, top_k=at_least_one("top_k", top_k), omit_schedules=True)
 
 
-def _config(config: config_t) -> KernelConfig:
-    tile, instruction = config.mt, config.mi
-    return KernelConfig(
-        (tile.m, tile.n, tile.k),
-        None if instruction == dim3_t() else (instruction.m, instruction.n, instruction.k),
-        occupancy=max(config.occupancy, 0),
-        a_cache_hint=None if isinstance(config.cache_hints_a, UnsetHint) else config.cache_hints_a,
-        b_cache_hint=None if isinstance(config.cache_hints_b, UnsetHint) else config.cache_hints_b,
-        hand_tuned=config.hand_optimized_main_loop or None,
-        grid_strategy=config.grid_selection.name,
-        partial_sum_bytes=config.workspace_size_per_elem_c or None,
-        workspace_bytes=config.workspace_size or None,
-    )
+def _ask_for_latency(key: tuple[Any, ...]) -> Question:
+    hardware, config, cu_limit = key
+    device = replace(device_from(hardware), lds_bytes=1 << 50)
+    fields = {"device": device, "cu_limit": cu_limit, "cost_model": "origami"}
+    return Question(Selection([config_from(config)], **fields), omit_schedules=True)
 
 
-def ranking_of(
-    problem: problem_t, hardware: hardware_t, configs: list[config_t], top_k: int
-) -> Ranking:
-    """Degrades whatever the default client's own setting is, since Inductor catches no error."""
-    client = default_client()
-    candidates = [_config(config) for config in configs]
-    selection = client._selection(hardware.to_device(), None, None, candidates, None, "origami")
-    request = {
-        "selection": selection,
-        "problems": [_problem(problem)],
-        "top_k": at_least_one("top_k", top_k),
-        "omit_schedules": True,
-    }
-    return cast(Ranking, client._choose("SelectKernels", request, degrade=True)[0])
+_best_questions = Questions(_ask_for_best)
+_latency_questions = Questions(_ask_for_latency)
+_curves: dict[tuple[Any, ...], Curve | None] = {}
+_MOST_CURVES = 8192  # Twice Inductor's configs. Each takes about 3 KiB.
 
 
-def results_of(ranking: Ranking, configs: list[config_t]) -> list[prediction_result_t]:
-    if ranking.error:
-        raise ranking.error.exception()
-    return [
-        prediction_result_t(
-            choice.predicted_cycles or math.nan, copy.deepcopy(configs[choice.candidate_index or 0])
-        )
-        for choice in ranking.choices
-    ]
+def _new_curve(core: Core, key: tuple[Any, ...]) -> Curve | None:
+    if len(_curves) >= _MOST_CURVES:
+        _curves.clear()
+    curve = _curves[key] = _latency_questions[key[:3]].curve(core, format_from(*key[3]))
+    return curve
+
+
+def result_of(choice: Choice, configs: list[config_t]) -> prediction_result_t:
+    config = configs[choice.candidate_index or 0]
+    own = replace(config, mt=replace(config.mt), mi=replace(config.mi))
+    return prediction_result_t(choice.predicted_cycles or math.nan, own)
 
 
 def select_topk_configs(
@@ -93,9 +66,11 @@ def select_topk_configs(
     configs = list(configs)
     if topk == 0:
         return []
-    return results_of(
-        ranking_of(problem, hardware, configs, min(topk, max(len(configs), 1))), configs
-    )
+    key = read_hardware(hardware), tuple(map(read_config, configs)), min(topk, len(configs) or 1)
+    ranking = _asking.rank(_best_questions[key], problem)
+    if ranking.error:
+        raise ranking.error.exception()
+    return [result_of(choice, configs) for choice in ranking.choices]
 
 
 def rank_configs(
@@ -120,15 +95,14 @@ def _schedule(
     grid_size: int | None = None,
     max_cus: int = 0,
 ) -> Schedule:
-    """With no server: one workgroup for each tile, in the order that the hardware deals them."""
     # Unset hints count as 0 here, which keeps wgm positive and so usable as Triton's GROUP_M.
     candidate = replace(
-        _config(config),
+        config_from(read_config(config)),
         a_cache_hint=int(config.cache_hints_a),
         b_cache_hint=int(config.cache_hints_b),
         grid_strategy=algorithm.name,
     )
-    item = ScheduleItem(_problem(problem), candidate, tree_reduction, grid_size)
+    item = ScheduleItem(_asking.to_problem(problem), candidate, tree_reduction, grid_size)
     client = default_client()
     try:
         schedules = client.plan_schedules(
@@ -136,8 +110,13 @@ def _schedule(
         )
     except UnavailableError as error:
         client._warn_degraded(error)
-        return Schedule(tile_count(problem, config.mt), 1, 0, 0, False, 0, 0, 0)
+        return plain_schedule(problem, config.mt)
     return schedules.results[0].value()
+
+
+def plain_schedule(problem: problem_t, tile: dim3_t) -> Schedule:
+    """For when there is no server: a workgroup for each tile, as the hardware deals them."""
+    return Schedule(tile_count(problem, tile), 1, 0, 0, False, 0, 0, 0)
 
 
 def tile_count(problem: problem_t, tile: dim3_t) -> int:
@@ -175,15 +154,16 @@ def compute_total_latency(
     problem: problem_t, hardware: hardware_t, config: config_t, max_cus: int
 ) -> float:
     """In cycles. As upstream, it ignores LDS, and gives the largest float if ineligible."""
-    device = replace(hardware.to_device(), lds_bytes=1 << 50)
-    ranking = default_client().select_kernels(
-        [_problem(problem)],
-        device=device,
-        candidates=[_config(config)],
-        cu_limit=max_cus,
-        cost_model="origami",
-        omit_schedules=True,
-    )[0]
+    client, size = default_client(), problem.size
+    key = read_hardware(hardware), read_config(config), max_cus, read_format(problem)
+    try:
+        if (core := client._core()) and (curve := _curves.get(key) or _new_curve(core, key)):
+            cycles = curve(size.m, size.n, size.k)
+            if cycles is not None:
+                return cycles
+    except (TypeError, OverflowError):
+        pass  # The whole request names the value at fault.
+    ranking = _asking.rank(_latency_questions[key[:3]], problem, degrade=client._degrade)
     if ranking.error and ranking.error.reason == "NO_ELIGIBLE_CANDIDATE":
         return sys.float_info.max
     return ranking.best.predicted_cycles or math.nan

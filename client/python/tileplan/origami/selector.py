@@ -1,18 +1,20 @@
 """Upstream's OrigamiMatmulSelector, as Inductor uses it."""
 
+import functools
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tileplan._prepared import CandidateList, Question, Questions, Selection
 from tileplan.errors import invalid
-from tileplan.origami import model
-from tileplan.origami.hardware import hardware_or_stand_in, hardware_t
+from tileplan.kernels import Choice, KernelConfig, Schedule, ScheduleOptions
+from tileplan.origami import _asking, model
+from tileplan.origami.hardware import device_for, hardware_or_stand_in, hardware_t
 from tileplan.origami.types import (
     config_t,
     data_type_t,
     datatype_to_bits,
     dim3_t,
-    grid_selection_t,
     prediction_result_t,
     problem_t,
     transpose_t,
@@ -35,48 +37,69 @@ _TYPE_NAMES = {
 }
 
 
-def _type_name(argument: str, dtype: object) -> str:
-    if str(dtype) not in _TYPE_NAMES:
+_TYPES = {torch_name: data_type_t(name) for torch_name, name in _TYPE_NAMES.items()}
+
+
+def _type_of(argument: str, dtype: object) -> data_type_t:
+    if (known := _TYPES.get(str(dtype))) is None:
         raise invalid(argument, f"is {dtype!r}; use one of {', '.join(_TYPE_NAMES)}")
-    return _TYPE_NAMES[str(dtype)]
+    return known
 
 
 def make_problem(
     sizes: Sequence[int], dtypes: Sequence[object], batch: int, mx_block_size: int
 ) -> problem_t:
     """A linear layer's GEMM. `dtypes` are A's, B's and the output's."""
-    arguments = ("a_dtype", "b_dtype", "out_dtype")
-    a, b, out = (data_type_t(_type_name(*each)) for each in zip(arguments, dtypes, strict=True))
+    a, b, out = map(_type_of, ("a_dtype", "b_dtype", "out_dtype"), dtypes)
     size = dim3_t(*map(operator.index, sizes))
-    return problem_t(
-        size,
-        batch,
-        transpose_t.T,
-        transpose_t.N,
-        a,
-        b,
-        out,
-        out,
-        None,
-        mx_block_size,
-        mx_block_size,
-    )
+    layouts = transpose_t.T, transpose_t.N
+    return problem_t(size, batch, *layouts, a, b, out, out, None, mx_block_size, mx_block_size)
 
 
-def choose(
-    problem: problem_t, hardware: hardware_t, configs: list[config_t]
-) -> prediction_result_t:
-    """The pick. Also writes the instruction type and shape into `problem` and `configs`."""
-    ranking = model.ranking_of(problem, hardware, configs, 1)
+def ask_for_launch(selection: Selection, streamk: bool) -> Question:
+    """The pick, and its schedule as upstream's selector plans it for a Triton kernel."""
+    strategy = "k_split_aware" if streamk else "data_parallel"
+    # With no hints, wgm is positive, and so usable as Triton's GROUP_M.
+    options = ScheduleOptions(strategy, tree_reduction=True, ignore_cache_hints=True)
+    return Question(selection, schedule_options=options)
+
+
+def choose(question: Question, problem: problem_t) -> tuple[Choice, Schedule]:
+    """It also writes the instruction type into `problem`."""
+    ranking = _asking.rank(question, problem)
     if ranking.error and ranking.error.field.endswith("instruction_dtype"):
         # Such as FP8 on gfx90a, whose kernels widen before they multiply.
         problem.mi_dtype = problem.d_dtype
-        ranking = model.ranking_of(problem, hardware, configs, 1)
-    if instruction := ranking.best.config.instruction:
-        problem.mi_dtype = data_type_t(ranking.instruction_dtype)
-        for config in configs:
-            config.mi = dim3_t(*instruction)
-    return model.results_of(ranking, configs)[0]
+        ranking = _asking.rank(question, problem)
+    pick = ranking.best
+    if pick.schedule is None:
+        return pick, model.plain_schedule(problem, dim3_t(*pick.config.tile))
+    problem.mi_dtype = data_type_t(ranking.instruction_dtype)
+    return pick, pick.schedule
+
+
+def _ask_for_selector(key: tuple[Any, ...]) -> Question:
+    tiles, device, streamk = key
+    configs = [KernelConfig(each[:3], occupancy=max(each[3], 0)) for each in tiles]
+    return ask_for_launch(Selection(configs, device=device, cost_model="origami"), streamk)
+
+
+_questions = Questions(_ask_for_selector)
+_kwargs_of = operator.attrgetter("kwargs")
+_last_read: tuple[list[Any], CandidateList] = [], CandidateList()
+
+
+def _tiles_of(configs: Iterable[Any]) -> CandidateList:
+    """Each one's sides and occupancy. Comparing with the last list takes half as long as that."""
+    global _last_read
+    given, (last, tiles) = list(map(_kwargs_of, configs)), _last_read
+    if given != last:
+        tiles = CandidateList(
+            (each["BLOCK_M"], each["BLOCK_N"], each["BLOCK_K"], each.get("waves_per_eu", 1))
+            for each in given
+        )
+        _last_read = list(map(dict, given)), tiles  # Copies, as the caller's may change.
+    return tiles
 
 
 def _label(
@@ -93,6 +116,7 @@ def _label(
     raise invalid(argument, f"is {tuple(strides)}, {what}; one of the last two strides must be 1")
 
 
+@functools.cache
 def _narrower(a: str, b: str) -> str:
     a_bits, b_bits = (datatype_to_bits(data_type_t(name)) for name in (a, b))
     narrow, wide = (b, a) if b_bits < a_bits else (a, b)
@@ -126,47 +150,52 @@ class OrigamiMatmulSelector:
         self._a_stride, self._b_stride = a_stride, b_stride
         self._batch = batch
         self._mx_block_size = mx_block_size
-        self._a_dtype_str = _type_name("a_dtype", a_dtype)
-        self._b_dtype_str = _type_name("b_dtype", b_dtype)
-        self._out_dtype_str = _type_name("out_dtype", out_dtype)
-        self.mi_dtype = _narrower(self._a_dtype_str, self._b_dtype_str)
         self.streamk = streamk
 
         problem = make_problem((m, n, k), (a_dtype, b_dtype, out_dtype), batch, mx_block_size)
         problem.a_transpose = _label("a_stride", a_stride, (m, k), transpose_t.T)
         problem.b_transpose = _label("b_stride", b_stride, (k, n), transpose_t.N)
         self._problem = problem
-        self._configs = [
-            config_t(
-                dim3_t(each.kwargs["BLOCK_M"], each.kwargs["BLOCK_N"], each.kwargs["BLOCK_K"]),
-                occupancy=each.kwargs.get("waves_per_eu", 1),
-            )
-            for each in config_gen
-        ]
-        self._hardware = hardware_or_stand_in(device)
-        self._N_CU = self._hardware.N_CU
-        self._result = choose(problem, self._hardware, self._configs)
+        self._a_dtype_str, self._b_dtype_str, self._out_dtype_str = (
+            _TYPE_NAMES[str(each)] for each in (a_dtype, b_dtype, out_dtype)
+        )
+        self.mi_dtype = _narrower(self._a_dtype_str, self._b_dtype_str)
+        self._tiles = _tiles_of(config_gen)
+        self._device = device_for(device)
+        self._pick, self._schedule = choose(_questions[self._tiles, self._device, streamk], problem)
 
-        strategy = grid_selection_t.k_split_aware if streamk else grid_selection_t.data_parallel
-        pick = (problem, self._hardware, self._result.config)
-        self._grid = model.select_grid_size(*pick, strategy)
-        self._workgroup_mapping = model.select_workgroup_mapping(*pick, self._grid)
+    # Inductor reads these private names of upstream's. Few callers do, so they are made on demand.
+    @functools.cached_property
+    def _hardware(self) -> hardware_t:
+        return hardware_or_stand_in(self._device)
+
+    @functools.cached_property
+    def _configs(self) -> list[config_t]:
+        instruction = self._pick.config.instruction or ()
+        return [
+            config_t(dim3_t(m, n, k), dim3_t(*instruction), occupancy=occupancy)
+            for m, n, k, occupancy in self._tiles
+        ]
+
+    @functools.cached_property
+    def _result(self) -> prediction_result_t:
+        return model.result_of(self._pick, self._configs)
 
     @property
     def macrotile_m(self) -> int:
-        return self._result.config.mt.m
+        return self._pick.config.tile[0]
 
     @property
     def macrotile_n(self) -> int:
-        return self._result.config.mt.n
+        return self._pick.config.tile[1]
 
     @property
     def macrotile_k(self) -> int:
-        return self._result.config.mt.k
+        return self._pick.config.tile[2]
 
     @property
     def occupancy(self) -> int:
-        return self._result.config.occupancy
+        return int(self._tiles[self._pick.candidate_index or 0][3])
 
     @property
     def even_k(self) -> bool:
@@ -174,20 +203,20 @@ class OrigamiMatmulSelector:
 
     @property
     def grid_size(self) -> int:
-        return self._grid
+        return self._schedule.grid_size
 
     @property
     def wgm(self) -> int:
-        return self._workgroup_mapping.wgm
+        return self._schedule.wgm
 
     @property
     def wgmxcc(self) -> int:
-        return self._workgroup_mapping.wgmxcc
+        return self._schedule.wgmxcc
 
     @property
     def wgmxccchunk(self) -> int:
-        return self._workgroup_mapping.wgmxccchunk
+        return self._schedule.wgmxccchunk
 
     @property
     def number_of_cus(self) -> int:
-        return self._N_CU
+        return self._hardware.N_CU

@@ -4,6 +4,11 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 
+class _Enum(Enum):
+    # Enum's own is written in Python, and would take longer than scoring a config.
+    __hash__ = object.__hash__
+
+
 class architecture_t(Enum):
     gfx90a = 0
     gfx942 = 1
@@ -16,7 +21,7 @@ class architecture_t(Enum):
     gfx1153 = 8
 
 
-class data_type_t(Enum):
+class data_type_t(_Enum):
     """Each value is tileplan's name for the type."""
 
     Float = "f32"
@@ -44,7 +49,7 @@ class data_type_t(Enum):
     Float4 = "f4"
 
 
-class transpose_t(Enum):
+class transpose_t(_Enum):
     T = 0
     N = 1
 

@@ -1,7 +1,7 @@
 // Flags that the server and the command share.
 
-#ifndef TILEPLAN_SERVER_DAEMON_FLAGS_H_
-#define TILEPLAN_SERVER_DAEMON_FLAGS_H_
+#ifndef TILEPLAN_SERVER_FLAGS_FLAGS_H_
+#define TILEPLAN_SERVER_FLAGS_FLAGS_H_
 
 #include <algorithm>
 #include <string>
@@ -47,4 +47,4 @@ inline void AddDeviceFlags(CLI::App& app, std::string& name, std::string& path,
 
 }  // namespace tileplan
 
-#endif  // TILEPLAN_SERVER_DAEMON_FLAGS_H_
+#endif  // TILEPLAN_SERVER_FLAGS_FLAGS_H_
