@@ -4,7 +4,9 @@
 #ifndef TILEPLAN_SERVER_BASE_PORTABLE_MATH_H_
 #define TILEPLAN_SERVER_BASE_PORTABLE_MATH_H_
 
+#include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <numbers>
 
@@ -28,14 +30,27 @@ inline double PortableLog(double x) {
   return 2 * z * series + exponent * std::numbers::ln2;
 }
 
-// e^x, for |x| below 700, to about 1e-13.
-inline double PortableExp(double x) {
-  const double doublings = std::round(x / std::numbers::ln2);
-  const double rest = x - doublings * std::numbers::ln2;
-  double series = 1;
-  for (int power = 13; power >= 1; --power) series = 1 + series * rest / power;
-  return std::ldexp(series, static_cast<int>(doublings));
+// e^x of each, for |x| below 700, to about 1e-13. Side by side, several take
+// little longer than one.
+template <size_t kCount>
+std::array<double, kCount> PortableExps(std::array<double, kCount> xs) {
+  std::array<double, kCount> doublings;
+  std::array<double, kCount> series;
+  for (size_t i = 0; i < kCount; ++i) {
+    doublings[i] = std::round(xs[i] / std::numbers::ln2);
+    xs[i] -= doublings[i] * std::numbers::ln2;
+    series[i] = 1;
+  }
+  for (int power = 13; power >= 1; --power) {
+    for (size_t i = 0; i < kCount; ++i)
+      series[i] = 1 + series[i] * xs[i] / power;
+  }
+  for (size_t i = 0; i < kCount; ++i)
+    series[i] = std::ldexp(series[i], static_cast<int>(doublings[i]));
+  return series;
 }
+
+inline double PortableExp(double x) { return PortableExps<1>({x})[0]; }
 
 // For a power of 0 or more.
 inline double PortablePow(double base, int64_t power) {

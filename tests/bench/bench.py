@@ -13,14 +13,14 @@ from harness import BUILD, Server
 PROGRAM = BUILD / "tests/bench/bench-rows"
 # The work, what it is compared with, and the ratio to reach.
 ROWS = {
-    "pick": ("Origami pick, pow2", "upstream's C++", ">= 50"),
+    "pick": ("Origami pick, pow2", "upstream's C++", ">= 75"),
     "pick 2048": ("Origami pick, 2,048 candidates", "upstream's C++", ">= 100"),
     "top 5": ("Origami top 5, pow2", "upstream's C++", ">= 25"),
     "handler": ("Decode, pick, schedule, encode", "upstream's C++ pick", ">= 10"),
     "dense": ("Calibrated pick, dense", "upstream's C++ pick", ">= 5"),
     "experts": ("Calibrated pick, experts", "upstream's C++ pick", ">= 5"),
     "dense h100": ("Calibrated pick, dense, H100", "upstream's C++ pick", ">= 5"),
-    "experts h100": ("Calibrated pick, experts, H100", "upstream's C++ pick", ">= 5"),
+    "experts h100": ("Calibrated pick, experts, H100", "upstream's C++ pick", ">= 10"),
     "table": ("A table to M = 16,384", "every selection", ">= 10"),
     "table, bare picks": ("The same table", "every pick, no schedule", ""),
     "server cpu": ("Server CPU for each in a batch", "upstream's C++ pick", ">= 10"),

@@ -1,12 +1,15 @@
 """What the Python package repeats from the API or the server must not fall behind."""
 
 import inspect
+import itertools
+import random
 
 import pytest
 from harness import api
 
 import tileplan
 from tileplan import _api, _decode, errors, origami
+from tileplan.origami import selector
 
 
 def messages_in_replies():
@@ -64,3 +67,29 @@ def test_the_drop_in_has_every_architecture_that_origami_scores(client):
 def test_the_server_knows_each_type_of_the_drop_in_at_the_same_width(client, dtype):
     plan = client.plan_shards((8,), mesh=[1], placements=[0], dtype=dtype.value)
     assert plan.shard_on(0).stored_bytes == origami.datatype_to_bits(dtype)
+
+
+def test_the_selector_names_the_type_that_the_server_multiplies_in(client):
+    pairs = list(itertools.product(["f32", "f16", "bf16", "f8", "i8", "f4"], repeat=2))
+    problems = [tileplan.Problem(512, 512, 512, a_dtype=a, b_dtype=b) for a, b in pairs]
+    rankings = client.select_kernels(problems, device="mi355x")
+    assert [each.instruction_dtype for each in rankings] == [selector._narrower(*p) for p in pairs]
+
+
+def test_the_drop_in_fits_in_lds_what_the_server_does(client):
+    rng, answers = random.Random(7470), set()
+    hardware = origami.get_hardware_for_arch(
+        origami.architecture_t.gfx950, 256, 163840, 4 << 20, 2200000
+    )
+    for _ in range(200):
+        a, b = rng.choices(["f32", "bf16", "f8", "f6", "f4"], k=2)
+        tile = tuple(16 * rng.randint(1, 32) for _ in "mnk")
+        problem = tileplan.Problem(512, 512, 512, a_dtype=a, b_dtype=b)
+        (ranking,) = client.select_kernels(
+            [problem], candidates=[tile], device=hardware.to_device()
+        )
+        types = map(origami.data_type_t, (a, b))
+        fits = origami.check_lds_capacity(hardware, origami.dim3_t(*tile), *types)
+        assert fits == (ranking.error is None), (a, b, tile, ranking.error)
+        answers.add(fits)
+    assert answers == {True, False}

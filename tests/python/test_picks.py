@@ -116,6 +116,26 @@ def random_problem(rng):
     )
 
 
+@pytest.mark.parametrize("device", ["h100", "a100", "mi300x", "mi355x"])
+@pytest.mark.parametrize("kernel", ["triton", "triton_moe"])
+def test_bounds_never_hide_the_best(client, device, kernel):
+    """Only a lone pick skips candidates, so it is compared with the first of two."""
+    rng = random.Random(7471)
+    problems = [
+        each for each in (random_problem(rng) for _ in range(600)) if kernel_of(each) == kernel
+    ]
+    if device == "a100":
+        problems = [
+            replace(each, a_dtype="bf16", scale_block_n=None, scale_block_k=None)
+            for each in problems
+        ]
+    one, two = (
+        client.select_kernels(problems, device=device, kernel=kernel, top_k=k) for k in (1, 2)
+    )
+    assert len(problems) > 50
+    assert [each.best for each in one] == [each.best for each in two]
+
+
 @pytest.mark.parametrize("device", ["h100", "h200", "mi300x", "mi355x"])
 def test_a_pick_is_never_predicted_slower_than_the_default(client, device):
     rng, kept_count = random.Random(7470), 0

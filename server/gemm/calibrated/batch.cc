@@ -1,5 +1,8 @@
 #include "server/gemm/calibrated/batch.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "server/base/vectors.h"
 
 namespace tileplan::calibrated {
@@ -11,6 +14,7 @@ void AddGemm(std::span<const TileBatch::Group> groups, const GemmWork gemm,
              double* __restrict times_us) {
   const auto [a, b] = gemm.unaligned;
   for (const TileBatch::Group& g : groups) {
+#pragma GCC unroll 1  // Unrolled, it is not vectorised.
     for (int i = 0; i < TileBatch::kLanes; ++i) {
       const TileWork work = {.block_n = g.block_n[i],
                              .block_k = g.block_k[i],
@@ -31,48 +35,62 @@ void AddGemm(std::span<const TileBatch::Group> groups, const GemmWork gemm,
 
 }  // namespace
 
-void TileBatch::Add(const TileWork& work) {
+// A time never falls as cycles or the depth to fill grow, nor rises with the
+// residents. So the best of each makes a bound.
+void TileBatch::Add(std::span<const TileWork> alike) {
+  const auto least = [&](auto value_of) {
+    return std::invoke(value_of, std::ranges::min(alike, {}, value_of));
+  };
   if (size_ % kLanes == 0) groups_.emplace_back();
   Group& g = groups_.back();
+  const TileWork& work = alike.front();
   // The lanes after it get copies, which are harmless to price.
-  for (size_t i = size_++ % kLanes; i < kLanes; ++i) {
-    g.block_m[i] = static_cast<int64_t>(work.block_m);
-    g.block_n[i] = work.block_n;
-    g.block_k[i] = work.block_k;
-    g.split_k[i] = work.split_k;
-    g.residents[i] = work.residents;
-    g.prefetch_depth[i] = work.prefetch_depth;
-    for (const bool a : {false, true}) {
-      for (const bool b : {false, true}) {
-        const TileCycles cycles = PriceTile(work, {a, b}, constants_);
-        g.store[i] = cycles.store;
-        g.busy_step[a][b][i] = cycles.busy_step;
-        g.lone_step[a][b][i] = cycles.lone_step;
-      }
+  const auto set = [first = size_++ % kLanes](auto& lanes, auto value) {
+    std::fill(lanes + first, lanes + kLanes, value);
+  };
+  set(g.block_m, static_cast<int64_t>(work.block_m));
+  set(g.block_n, work.block_n);
+  set(g.block_k, work.block_k);
+  set(g.split_k, work.split_k);
+  set(g.residents, std::ranges::max(alike, {}, &TileWork::residents).residents);
+  set(g.prefetch_depth, least(&TileWork::prefetch_depth));
+  set(g.store, PriceTile(work, {}, constants_).store);
+  for (const bool a : {false, true}) {
+    for (const bool b : {false, true}) {
+      const auto price = [&](const TileWork& each) {
+        return PriceTile(each, {a, b}, constants_);
+      };
+      set(g.busy_step[a][b],
+          least([&](const TileWork& each) { return price(each).busy_step; }));
+      set(g.lone_step[a][b],
+          least([&](const TileWork& each) { return price(each).lone_step; }));
     }
   }
 }
 
 void TileBatch::PredictUs(const Gemms& gemms, kernels::Routing& routing,
-                          std::vector<double>& times_us) const {
+                          size_t first, size_t end,
+                          std::span<double> times_us) const {
+  const std::span groups(groups_.data() + first / kLanes,
+                         groups_.data() + (end + kLanes - 1) / kLanes);
   thread_local std::vector<double> scratch;
-  scratch.resize(groups_.size() * kLanes);
+  scratch.resize(std::max(scratch.size(), groups.size() * kLanes));
   double* const row_blocks = scratch.data();
-  double* next = row_blocks;
+  double* const times = times_us.data() + first / kLanes * kLanes;
+  size_t lane = 0;
   int64_t side = 0;
   double blocks = 0;
-  for (const Group& g : groups_) {
+  for (const Group& g : groups) {
     for (const int64_t block_m : g.block_m) {
       if (block_m != side) blocks = routing.RowBlocks(side = block_m);
-      *next++ = blocks;
+      times[lane] = 0;
+      row_blocks[lane++] = blocks;
     }
   }
-  times_us.assign(scratch.size(), 0);
-  for (const GemmWork& gemm : gemms) {
-    Vectorized([&] {
-      AddGemm(groups_, gemm, constants_, row_blocks, times_us.data());
-    });
-  }
+  Vectorized([&] {
+    for (const GemmWork& gemm : gemms)
+      AddGemm(groups, gemm, constants_, row_blocks, times);
+  });
 }
 
 }  // namespace tileplan::calibrated

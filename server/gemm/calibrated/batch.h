@@ -3,6 +3,7 @@
 #ifndef TILEPLAN_SERVER_GEMM_CALIBRATED_BATCH_H_
 #define TILEPLAN_SERVER_GEMM_CALIBRATED_BATCH_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -17,13 +18,19 @@ class TileBatch {
  public:
   explicit TileBatch(const Constants& constants) : constants_(constants) {}
 
-  void Add(const TileWork& work);
+  // Adds one entry, whose time is at most that of any of `alike`, which have
+  // one tile and split. For a single config it is that config's time.
+  void Add(std::span<const TileWork> alike);
 
-  // Writes a time for each config, in the order added, and then some padding.
-  void PredictUs(const Gemms& gemms, kernels::Routing& routing,
-                 std::vector<double>& times_us) const;
+  // The entries, and then some padding.
+  size_t padded_size() const { return groups_.size() * kLanes; }
 
-  static constexpr int kLanes = 8;
+  // Writes the times of entries `first` to `end`, and perhaps of their
+  // neighbours, each at its own place among padded_size().
+  void PredictUs(const Gemms& gemms, kernels::Routing& routing, size_t first,
+                 size_t end, std::span<double> times_us) const;
+
+  static constexpr int kLanes = 4;
   struct alignas(32) Group {
     int64_t block_m[kLanes];
     double block_n[kLanes];

@@ -59,13 +59,28 @@ Contest::Contest(const kernels::Target& target, const Prepared& prepared,
       routing_(target.kernel, problem),
       gemms_(CountGemms(target, problem, routing_)),
       default_(kernels::EngineDefault(target, problem)) {
+  thread_local std::vector<double> scratch;
+  scratch.resize(std::max(scratch.size(), prepared.offered.padded_size()));
+  times_us_ = std::span(scratch).first(prepared.offered.padded_size());
   scored_.reserve(only_pick ? 16 : prepared.menu.offered.size() + 1);
 }
 
+void Contest::Predict(const Family& places) {
+  prepared_.offered.PredictUs(gemms_, routing_, places.first, places.end,
+                              times_us_);
+}
+
 std::span<const double> Contest::PredictAllUs() {
+  Predict({0, prepared_.menu.offered.size()});
+  return times_us_.first(prepared_.menu.offered.size());
+}
+
+std::span<const double> Contest::BoundFamiliesUs() {
+  const TileBatch& bounds = prepared_.family_bounds;
   thread_local std::vector<double> scratch;
-  prepared_.offered.PredictUs(gemms_, routing_, scratch);
-  return times_us_ = std::span(scratch).first(prepared_.menu.offered.size());
+  scratch.resize(std::max(scratch.size(), bounds.padded_size()));
+  bounds.PredictUs(gemms_, routing_, 0, prepared_.families.size(), scratch);
+  return std::span(scratch).first(prepared_.families.size());
 }
 
 std::optional<size_t> Contest::DefaultPlace() const {
@@ -118,46 +133,58 @@ int64_t Contest::ScoreByFormula(const NeighbourTable::Neighbours& neighbours) {
 }
 
 void Contest::ScoreByVote(const Device& board) {
-  const std::optional<size_t> place = DefaultPlace();
-  const std::span<const double> times_us = PredictAllUs();
+  constexpr double kTied = 1 + 1e-9;
   const Tally& tally = *prepared_.tally;
-  thread_local std::vector<float> weights;
-  tally.Weigh(board, problem_, ConfigKey(*default_), weights);
-  const double default_us = place ? times_us[*place] : HUGE_VAL;
+  thread_local std::vector<float> scratch;
+  tally.Weigh(board, problem_, ConfigKey(*default_), scratch);
+  const std::span<const float> weights = scratch;
+  const std::optional<size_t> place = DefaultPlace();
+  if (place) Predict({*place, *place + 1});
+  const double default_us = place ? times_us_[*place] : HUGE_VAL;
+  const double default_support = place ? tally.Support(*place, weights) : 1;
   // Scores are cubed until the few that matter are known.
-  const double default_cube =
-      place ? Cubed(default_us / kVoteMargin) / tally.Support(*place, weights)
-            : HUGE_VAL;
+  const double default_cube = Cubed(default_us / kVoteMargin) / default_support;
   double best_cube = default_cube;
-  // Whether one is slower is hard to foresee, so they are sifted with no
-  // branch.
-  thread_local std::vector<size_t> scratch;
-  scratch.resize(times_us.size());
-  const std::span<size_t> places = scratch;
-  const double most_us = only_pick_ ? default_us : HUGE_VAL;
-  size_t count = 0;
-  for (size_t i = 0; i < times_us.size(); ++i) {
-    places[count] = i;
-    count += times_us[i] > most_us ? 0 : 1;
-  }
-  for (const size_t i : places.first(count)) {
-    const bool is_slower = times_us[i] > default_us;
+  const auto score = [&](size_t i) {
     const kernels::Candidate& candidate = prepared_.menu.offered[i];
-    if (!Admit(candidate)) continue;
-    const double support = tally.Support(i, weights);
-    double cube = IsDefault(candidate.config) ? default_cube
-                                              : Cubed(times_us[i]) / support;
+    if (!Admit(candidate)) return;
+    const double time_us = times_us_[i];
+    const double support =
+        i == place ? default_support : tally.Support(i, weights);
+    double cube =
+        IsDefault(candidate.config) ? default_cube : Cubed(time_us) / support;
     // No support puts a config ahead of a default that is predicted faster.
-    if (is_slower)
-      cube = std::max(
-          cube, default_cube * Cubed(times_us[i] / default_us) * (1 + 1e-9));
-    if (only_pick_ && cube > best_cube * (1 + 1e-9)) continue;
+    if (time_us > default_us)
+      cube = std::max(cube, default_cube * Cubed(time_us / default_us) * kTied);
+    if (only_pick_ && cube > best_cube * kTied) return;
     best_cube = std::min(best_cube, cube);
-    scored_.push_back({&candidate, times_us[i], cube, support});
+    scored_.push_back({&candidate, time_us, cube, support});
+  };
+  if (only_pick_) {
+    if (place) score(*place);
+    const auto may_win = [&](double time_us, double support) {
+      return Cubed(time_us) <= best_cube * support * kTied * kTied;
+    };
+    const std::span<const double> least_us = BoundFamiliesUs();
+    for (size_t f = 0; f < least_us.size(); ++f) {
+      if (least_us[f] > default_us * kTied) continue;
+      const double most_support = tally.MostSupport(f, weights);
+      if (!may_win(least_us[f], most_support)) continue;
+      const Family& family = prepared_.families[f];
+      Predict(family);
+      for (size_t i = family.first; i < family.end; ++i) {
+        if (times_us_[i] <= default_us && i != place &&
+            may_win(times_us_[i], most_support))
+          score(i);
+      }
+    }
+  } else {
+    const size_t count = PredictAllUs().size();
+    for (size_t i = 0; i < count; ++i) score(i);
   }
   if (only_pick_)
     std::erase_if(scored_, [&](const Scored& each) {
-      return each.score > best_cube * (1 + 1e-9);
+      return each.score > best_cube * kTied;
     });
   for (Scored& each : scored_)
     each.score = PortableExp(PortableLog(each.score) / 3);
@@ -168,7 +195,8 @@ void Contest::ScoreForDefault() {
   const std::optional<size_t> place = DefaultPlace();
   if (!place) return;
   // So far ahead that a table keeps it for every M.
-  const double score = std::ranges::min(times_us_) / 2;
+  const double score =
+      std::ranges::min(times_us_.first(prepared_.menu.offered.size())) / 2;
   bool has_it = false;
   for (Scored& each : scored_) {
     if (!IsDefault(each.candidate->config)) continue;

@@ -50,8 +50,11 @@ class Contest {
     const Timing* timing = nullptr;
   };
 
-  // For each of the menu's candidates.
+  // Fills in times_us_ for some of the menu's candidates, or for all.
+  void Predict(const Family& places);
   std::span<const double> PredictAllUs();
+  // No member of each family is faster.
+  std::span<const double> BoundFamiliesUs();
 
   bool IsDefault(const KernelConfig& config) const {
     return default_ && ConfigKey(*default_) == ConfigKey(config);
@@ -77,7 +80,7 @@ class Contest {
   kernels::Routing routing_;
   const Gemms gemms_;
   const std::optional<KernelConfig> default_;  // vLLM's, whichever the engine.
-  std::span<const double> times_us_;
+  std::span<double> times_us_;
   std::span<const Timing> timings_;
   std::vector<Scored> scored_;
   std::vector<Rejection> failed_;

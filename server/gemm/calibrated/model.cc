@@ -8,6 +8,26 @@
 #include "server/gemm/kernels/triton/engine_default.h"
 
 namespace tileplan::calibrated {
+namespace {
+
+void PrepareTimes(const kernels::Target& target, const GemmFormat& format,
+                  Prepared& prepared) {
+  const std::vector<kernels::Candidate>& offered = prepared.menu.offered;
+  std::vector<TileWork> works;
+  for (size_t i = 0; i < offered.size(); ++i) {
+    const KernelConfig& config = offered[i].config;
+    prepared.offered.Add(
+        {&works.emplace_back(CountTile(target, format, config)), 1});
+    if (i + 1 < offered.size() && offered[i + 1].config.tile == config.tile &&
+        offered[i + 1].config.split_k == config.split_k)
+      continue;
+    prepared.families.push_back({i + 1 - works.size(), i + 1});
+    prepared.family_bounds.Add(works);
+    works.clear();
+  }
+}
+
+}  // namespace
 
 Model::Model(Calibration calibration, int64_t cache_bytes)
     : calibration_(std::move(calibration)), prepared_(cache_bytes) {
@@ -62,7 +82,8 @@ void Model::PrepareVote(const kernels::Target& target, const GemmFormat& format,
   const auto electorate = Electorate::Of(target.arch, target.kernel, format);
   const auto voters = electorate ? voters_.find(*electorate) : voters_.end();
   if (knows_arch && voters != voters_.end()) {
-    prepared.tally.emplace(voters->second, defaults, offered);
+    prepared.tally.emplace(voters->second, defaults, offered,
+                           prepared.families);
   } else {
     // On an H100 the formula's own favourites were 13% slower than the best,
     // and the default 2%.
@@ -91,13 +112,12 @@ std::shared_ptr<const Prepared> Model::Prepare(
       .constants =
           &FindConstants(calibration_.constants,
                          Lineage(target.arch, target.kernel, format))});
-  for (const kernels::Candidate& candidate : made->menu.offered) {
-    made->offered.Add(CountTile(target, format, candidate.config));
-  }
+  PrepareTimes(target, format, *made);
   PrepareVote(target, format, *made);
   constexpr int64_t kFixedBytes = 1024;
   constexpr int64_t kBytesPerCandidate =
-      2 * sizeof(KernelConfig) + sizeof(TileBatch::Group) / TileBatch::kLanes;
+      2 * sizeof(KernelConfig) +
+      2 * sizeof(TileBatch::Group) / TileBatch::kLanes;
   prepared_.Insert(std::move(key), made,
                    kFixedBytes + (made->tally ? made->tally->bytes() : 0) +
                        kBytesPerCandidate * (std::ssize(made->menu.offered) +

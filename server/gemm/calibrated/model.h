@@ -24,6 +24,8 @@ struct Prepared {
   kernels::Menu menu;
   const ConstantSets::value_type* constants;
   TileBatch offered{constants->second.values};
+  std::vector<Family> families;  // Of `menu.offered`.
+  TileBatch family_bounds{constants->second.values};
   // The places in `menu.offered` of configs that are the default for some M.
   std::vector<size_t> default_places;
   std::optional<Tally> tally;  // If winners vote on the candidates.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "server/base/error.h"
+#include "server/base/vectors.h"
 #include "server/gemm/by_format.h"
 #include "server/gemm/calibrated/contest.h"
 #include "server/hardware/profiles.h"
@@ -66,7 +67,7 @@ class CalibratedSelector final : public Selector {
         budget.Spend(contest.RoutingWork(), "routing the tokens"));
     const bool is_timed = table->Cover(problem, neighbours);
     if (prepared->tally && !is_timed) {
-      contest.ScoreByVote(*board_.profile);
+      Vectorized([&] { contest.ScoreByVote(*board_.profile); });
     } else if (prepared->keeps_default && !is_timed) {
       contest.ScoreForDefault();
     } else {

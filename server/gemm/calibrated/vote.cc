@@ -32,12 +32,19 @@ constexpr float kLeastSupport = 1e-30F;  // A float may have run out of range.
 template <size_t kAxisCount>
 using Point = std::array<float, kAxisCount>;
 
-float Coordinate(double size, double per_octave) {
-  constexpr double kMostOctaves =
-      32;  // Far past every winner, and within a float.
-  return static_cast<float>(
-      PortableExp(per_octave * std::min(kMostOctaves, PortableLog(size) /
-                                                          std::numbers::ln2)));
+Point<4> Coordinates(std::array<double, 4> sizes,
+                     std::span<const double, 4> per_octave) {
+  // Far past every winner, and within a float.
+  constexpr double kMostOctaves = 32;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    sizes[axis] =
+        per_octave[axis] *
+        std::min(kMostOctaves, PortableLog(sizes[axis]) / std::numbers::ln2);
+  }
+  Point<4> point;
+  std::ranges::transform(PortableExps(sizes), point.begin(),
+                         [](double x) { return static_cast<float>(x); });
+  return point;
 }
 
 template <size_t kAxisCount>
@@ -59,18 +66,17 @@ Point<4> PointOf(const Problem& problem) {
       (experts.count == 0 ? 1 : Real(experts.per_token) / Real(experts.count));
   const double rows =
       rows_each * Real(experts.count == 0 ? shape.batch : experts.Local());
-  return {Coordinate(rows_each, kDistancePerOctave[0]),
-          Coordinate(rows, kDistancePerOctave[1]),
-          Coordinate(Real(shape.n), kDistancePerOctave[2]),
-          Coordinate(Real(shape.k), kDistancePerOctave[3])};
+  return Coordinates({rows_each, rows, Real(shape.n), Real(shape.k)},
+                     kDistancePerOctave);
 }
 
 Point<5> PointOf(const ConfigKey& config) {
   constexpr int32_t kMostStages = 32;
-  return {Coordinate(Real(config.tile.m), kGapPerOctave[0]),
-          Coordinate(Real(config.tile.n), kGapPerOctave[1]),
-          Coordinate(Real(config.tile.k), kGapPerOctave[2]),
-          Coordinate(config.num_warps, kGapPerOctave[3]),
+  const auto [m, n, k, warps] =
+      Coordinates({Real(config.tile.m), Real(config.tile.n),
+                   Real(config.tile.k), Real(config.num_warps)},
+                  kGapPerOctave);
+  return {m, n, k, warps,
           static_cast<float>(PortableExp(
               kGapPerStage * std::min(config.num_stages, kMostStages)))};
 }
@@ -120,12 +126,15 @@ Voters::Voters(std::vector<const Winner*> winners) {
   });
   size_t lane = 0;
   for (const Winner* winner : winners) {
-    if (ballots_.empty() || ballots_.back() != BallotOf(*winner))
+    const Device* board = winner->board.profile;
+    if (ballots_.empty() || ballots_.back() != BallotOf(*winner)) {
       ballots_.push_back(BallotOf(*winner));
-    if (lane % kLanes == 0 || benches_.back().ballot != ballots_.size() - 1 ||
-        benches_.back().board != winner->board.profile) {
-      benches_.push_back(
-          {.ballot = ballots_.size() - 1, .board = winner->board.profile});
+      bench_ends_.emplace_back();
+      lane = 0;
+    }
+    if (lane % kLanes == 0 || benches_.back().board != board) {
+      benches_.push_back({.board = board, .arch = board->arch});
+      bench_ends_.back() = benches_.size();
       lane = 0;
     }
     const Point<4> point = PointOf(winner->problem);
@@ -141,35 +150,32 @@ void Voters::Weigh(const Device& board, const Problem& problem,
       static_cast<float>(PortableExp(-kDistanceToOtherBoard));
   static const auto kOtherArch = static_cast<float>(
       PortableExp(-kDistanceToOtherBoard - kDistanceToOtherArch));
-  thread_local std::vector<std::array<float, kLanes>> scratch;
-  scratch.assign(ballots_.size(), {});
-  const Point<4> point = PointOf(problem);
-  Vectorized([&, sums = scratch.data()] {
-    const Point<4> here = point;  // A copy, which no store can change.
-    for (const Bench& bench : benches_) {
-      const float share = bench.board == &board             ? 1
-                          : bench.board->arch == board.arch ? kOtherBoard
-                                                            : kOtherArch;
-      const auto& [each, all, n, k] = bench.places;
-      std::array<float, kLanes> closeness;
+  const Point<4> here = PointOf(problem);
+  const float shares[] = {kOtherArch, kOtherBoard, 1};
+  const Bench* bench = benches_.data();
+  for (size_t ballot = 0; ballot < bench_ends_.size(); ++ballot) {
+    std::array<float, kLanes> sums = {};
+    for (; bench != benches_.data() + bench_ends_[ballot]; ++bench) {
+      const float share =
+          shares[(bench->arch == board.arch) + (bench->board == &board)];
+      const auto& [each, all, n, k] = bench->places;
 #pragma GCC unroll 1  // Unrolled, it is not vectorised.
       for (size_t i = 0; i < kLanes; ++i)
-        closeness[i] = Closeness(here, {each[i], all[i], n[i], k[i]});
-      std::array<float, kLanes>& sum = sums[bench.ballot];
-      for (size_t i = 0; i < kLanes; ++i) sum[i] += share * closeness[i];
+        sums[i] += share * Closeness(here, {each[i], all[i], n[i], k[i]});
     }
-  });
-  for (size_t ballot = 0; ballot < ballots_.size(); ++ballot)
-    weights[ballot] += Total(scratch[ballot]);
+    weights[ballot] = Total(sums);
+  }
 }
 
 Tally::Tally(const Voters& voters, std::span<const KernelConfig> defaults,
-             std::span<const kernels::Candidate> candidates)
+             std::span<const kernels::Candidate> candidates,
+             std::span<const Family> families)
     : voters_(&voters),
       defaults_(defaults.begin(), defaults.end()),
       width_((voters.ballots().size() + defaults.size() + kDotLanes - 1) /
              kDotLanes * kDotLanes),
-      likenesses_(width_ * candidates.size()) {
+      candidate_count_(candidates.size()),
+      likenesses_(width_ * (candidates.size() + families.size())) {
   std::vector<std::pair<Point<5>, bool>> ballots;
   for (const Ballot& ballot : voters.ballots())
     ballots.emplace_back(PointOf(ballot.config), ballot.may_be_16);
@@ -184,13 +190,21 @@ Tally::Tally(const Voters& voters, std::span<const KernelConfig> defaults,
       *likeness++ = Closeness(own, point);
     }
   }
+  float* highest = likenesses_.data() + candidate_count_ * width_;
+  for (const Family& family : families) {
+    for (size_t row = family.first; row < family.end; ++row) {
+      for (size_t i = 0; i < width_; ++i)
+        highest[i] = std::max(highest[i], likenesses_[row * width_ + i]);
+    }
+    highest += width_;
+  }
 }
 
 void Tally::Weigh(const Device& board, const Problem& problem,
                   const ConfigKey& engine_default,
                   std::vector<float>& weights) const {
   weights.assign(width_, 0);
-  voters_->Weigh(board, problem, weights);
+  Vectorized([&] { voters_->Weigh(board, problem, weights); });
   if (const auto found = std::ranges::find(defaults_, engine_default);
       found != defaults_.end())
     weights[voters_->ballots().size() + (found - defaults_.begin())] =

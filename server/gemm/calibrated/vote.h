@@ -53,7 +53,7 @@ class Voters {
   // Each config that won anywhere, once.
   const std::vector<Ballot>& ballots() const { return ballots_; }
 
-  // Adds each winner's weight to that of its ballot.
+  // Gives each ballot the weight of its winners.
   void Weigh(const Device& board, const Problem& problem,
              std::span<float> weights) const;
 
@@ -61,15 +61,23 @@ class Voters {
   static constexpr size_t kLanes = 8;
 
   // Winners of one ballot and board, side by side for vector instructions.
-  struct Bench {
+  struct alignas(32) Bench {
     // By axis. An empty lane is at 0, which is close to nothing.
     std::array<std::array<float, kLanes>, 4> places;
-    size_t ballot;
     const Device* board;
+    Arch arch;
   };
 
   std::vector<Ballot> ballots_;
   std::vector<Bench> benches_;
+  std::vector<size_t> bench_ends_;  // For each ballot.
+};
+
+// Neighbours in a list of candidates that share a tile. A bound for all of them
+// often spares scoring any.
+struct Family {
+  size_t first;
+  size_t end;
 };
 
 // How alike each of some candidates is to each ballot.
@@ -77,7 +85,8 @@ class Tally {
  public:
   // `defaults` are those that the engine may have. `voters` outlives this.
   Tally(const Voters& voters, std::span<const KernelConfig> defaults,
-        std::span<const kernels::Candidate> candidates);
+        std::span<const kernels::Candidate> candidates,
+        std::span<const Family> families);
 
   // Holds the vote. The engine's default has a small say too, so far from every
   // winner it prevails.
@@ -87,6 +96,11 @@ class Tally {
 
   double Support(size_t candidate, std::span<const float> weights) const;
 
+  // At least the support of each of its members.
+  double MostSupport(size_t family, std::span<const float> weights) const {
+    return Support(candidate_count_ + family, weights);
+  }
+
   int64_t bytes() const {
     return std::ssize(likenesses_) * int64_t{sizeof(float)};
   }
@@ -95,7 +109,9 @@ class Tally {
   const Voters* voters_;
   std::vector<ConfigKey> defaults_;  // Their ballots follow the voters'.
   size_t width_;
-  std::vector<float> likenesses_;  // A padded row for each candidate.
+  size_t candidate_count_;
+  // A padded row for each candidate, and then each family's highest.
+  std::vector<float> likenesses_;
 };
 
 }  // namespace tileplan::calibrated

@@ -73,7 +73,7 @@ double Routing::ExpectedBlocksEach(int64_t block_m) {
   double blocks = Real(sure_blocks);
   for (int64_t j = sure_blocks * block_m - first_; j < std::ssize(exceeds_);
        j += block_m)
-    blocks += exceeds_[j];
+    blocks += exceeds_[j] / total_;
   return blocks;
 }
 
@@ -101,7 +101,7 @@ void Routing::Tabulate() {
   for (auto mass = exceeds_.rbegin(); mass != exceeds_.rend(); ++mass) {
     above += std::exchange(*mass, above);
   }
-  for (double& chance : exceeds_) chance /= above;
+  total_ = above;
 }
 
 }  // namespace tileplan::kernels

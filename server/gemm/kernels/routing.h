@@ -41,8 +41,10 @@ class Routing {
   double weights_;
   bool is_unsorted_ = false;
 
-  // P(rows > j) for one expert, from j = `first_`. Below that it is 1.
+  // P(rows > j) for one expert, times `total_`, from j = `first_`. Below that
+  // it is 1.
   int64_t first_ = 0;
+  double total_ = 1;
   std::vector<double> exceeds_;
   absl::InlinedVector<std::pair<int64_t, double>, 8> known_blocks_;
 };
