@@ -18,7 +18,7 @@ class CoreRangePlan:
     fingerprint: str
 
 
-@brief("type in0_block_w per_core_m per_core_n")
+@brief()
 @dataclass(frozen=True, slots=True)
 class ProgramConfig:
     """A field is None if the ttnn class named by `type` does not take it."""
