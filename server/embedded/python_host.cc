@@ -1,5 +1,7 @@
 #include "server/embedded/python_host.h"
 
+#include <unistd.h>
+
 #include <cfenv>
 #include <exception>
 #include <new>
@@ -32,7 +34,6 @@ class DefaultFloats {
   std::fenv_t hosts_;
 };
 
-// It lets through the unwinding by which Python ends a daemon thread.
 std::exception_ptr FailureOf(absl::FunctionRef<void()> work) {
   try {
     const DefaultFloats floats;
@@ -90,7 +91,13 @@ void PythonHost::ExpectDelay() {
 void PythonHost::TakeGil() {
   if (released_ == nullptr) return;
   gate->Leave();
-  PyEval_RestoreThread(std::exchange(released_, nullptr));
+  try {
+    PyEval_RestoreThread(std::exchange(released_, nullptr));
+  } catch (...) {
+    // Python is exiting, and ends a daemon thread by unwinding its stack. Our
+    // destructors would run with no GIL, so it sleeps, as it does from 3.14 on.
+    while (true) pause();
+  }
 }
 
 bool PythonHost::HasGivenUp() {
