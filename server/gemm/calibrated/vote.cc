@@ -8,7 +8,6 @@
 
 #include "server/base/arithmetic.h"
 #include "server/base/portable_math.h"
-#include "server/base/vectors.h"
 
 namespace tileplan::calibrated {
 namespace {
@@ -88,17 +87,15 @@ float Total(const std::array<float, kCount>& x) {
 }
 
 float Dot(std::span<const float> weights, const float* likenesses) {
-  return Vectorized([weights, likenesses] {
-    // Sums in lanes have one order on every processor.
-    std::array<float, kDotLanes> sums = {};
-    for (size_t first = 0; first < weights.size(); first += kDotLanes) {
-      for (size_t i = 0; i < kDotLanes; ++i)
-        sums[i] += likenesses[first + i] * weights[first + i];
-    }
-    for (size_t i = 0; i < 8; ++i)
-      sums[i] = (sums[i] + sums[i + 8]) + (sums[i + 16] + sums[i + 24]);
-    return Total(sums);
-  });
+  // Sums in lanes have one order on every processor.
+  std::array<float, kDotLanes> sums = {};
+  for (size_t first = 0; first < weights.size(); first += kDotLanes) {
+    for (size_t i = 0; i < kDotLanes; ++i)
+      sums[i] += likenesses[first + i] * weights[first + i];
+  }
+  for (size_t i = 0; i < 8; ++i)
+    sums[i] = (sums[i] + sums[i + 8]) + (sums[i + 16] + sums[i + 24]);
+  return Total(sums);
 }
 
 Ballot BallotOf(const Winner& winner) {
@@ -204,7 +201,7 @@ void Tally::Weigh(const Device& board, const Problem& problem,
                   const ConfigKey& engine_default,
                   std::vector<float>& weights) const {
   weights.assign(width_, 0);
-  Vectorized([&] { voters_->Weigh(board, problem, weights); });
+  voters_->Weigh(board, problem, weights);
   if (const auto found = std::ranges::find(defaults_, engine_default);
       found != defaults_.end())
     weights[voters_->ballots().size() + (found - defaults_.begin())] =
