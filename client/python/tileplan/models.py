@@ -307,6 +307,7 @@ class LegalLayout:
     launch: Launch
     warnings: tuple[str, ...]
     serving: ServingPoint | None
+    memory_parts: tuple[MemoryPart, ...]
 
 
 @brief()

@@ -70,8 +70,7 @@ absl::StatusOr<LegalLayout> Appraise(const Ranks& ranks,
                        .fits = memory.fits,
                        .spans_nodes = ranks.WaysOf(Role::kAttention) >
                                       ranks.deployment.gpus_per_node,
-                       .weight_bytes = memory.weight_bytes,
-                       .padding_bytes = memory.padding_bytes,
+                       .memory = memory,
                        .settings = memory.settings,
                        .warnings = std::move(placement.warnings)};
   if (const auto tokens = memory.division

@@ -40,8 +40,7 @@ struct LegalLayout {
   Layout layout;
   std::optional<bool> fits;
   bool spans_nodes = false;  // Whether attention is cut across nodes.
-  int64_t weight_bytes = 0;  // These two are of the fullest rank.
-  int64_t padding_bytes = 0;
+  Memory memory;
   std::optional<int64_t> total_kv_token_count;  // Of all data-parallel groups.
   StepCost decode;
   StepCost prefill;

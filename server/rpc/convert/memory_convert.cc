@@ -24,30 +24,6 @@ void ToProto(const llm::RankMemory& group, v1::RankMemory& out) {
   if (group.kv_token_count) out.set_kv_token_count(*group.kv_token_count);
 }
 
-void AddMemoryParts(const llm::RankMemory& fullest,
-                    const llm::Division& division, int64_t memory_bytes,
-                    v1::ModelMemory& out) {
-  const auto add = [&](const char* name, int64_t bytes) {
-    if (bytes <= 0) return;
-    v1::MemoryPart& part = *out.add_parts();
-    part.set_name(name);
-    part.set_bytes(bytes);
-  };
-  const llm::Overhead& reserve = division.reserve;
-  add("weights", fullest.parameter_bytes);
-  add("tower", fullest.tower_bytes);
-  add("buffers", fullest.buffer_bytes);
-  add("libraries", reserve.library_bytes);
-  add("activations", reserve.activation_bytes);
-  add("workspaces", reserve.workspace_bytes);
-  add("graphs", reserve.graph_bytes);
-  add("headroom", reserve.headroom_bytes);
-  add("reserved", division.reserved_bytes - reserve.Total());
-  add("cache", division.cache_bytes);
-  add("outside",
-      memory_bytes - division.usable_bytes - division.reserved_bytes);
-}
-
 void ToProto(const llm::Division& division, v1::ModelMemory& out) {
   const llm::Capacity& capacity = division.capacity;
   out.set_memory_utilization(division.share);
@@ -67,6 +43,33 @@ void ToProto(const llm::Division& division, v1::ModelMemory& out) {
 
 }  // namespace
 
+void AddMemoryParts(const llm::Memory& memory, const Device& device,
+                    google::protobuf::RepeatedPtrField<v1::MemoryPart>& out) {
+  if (!memory.division) return;
+  const llm::Division& division = *memory.division;
+  const llm::RankMemory& fullest = *std::ranges::max_element(
+      memory.rank_groups, {}, &llm::RankMemory::WeightBytes);
+  const auto add = [&](const char* name, int64_t bytes) {
+    if (bytes <= 0) return;
+    v1::MemoryPart& part = *out.Add();
+    part.set_name(name);
+    part.set_bytes(bytes);
+  };
+  const llm::Overhead& reserve = division.reserve;
+  add("weights", fullest.parameter_bytes);
+  add("tower", fullest.tower_bytes);
+  add("buffers", fullest.buffer_bytes);
+  add("libraries", reserve.library_bytes);
+  add("activations", reserve.activation_bytes);
+  add("workspaces", reserve.workspace_bytes);
+  add("graphs", reserve.graph_bytes);
+  add("headroom", reserve.headroom_bytes);
+  add("reserved", division.reserved_bytes - reserve.Total());
+  add("cache", division.cache_bytes);
+  add("outside", device.figures.memory_bytes - division.usable_bytes -
+                     division.reserved_bytes);
+}
+
 void ToProto(const llm::Memory& memory, const Device& device,
              v1::ModelMemory& out) {
   if (memory.fits) out.set_fits(*memory.fits);
@@ -76,11 +79,8 @@ void ToProto(const llm::Memory& memory, const Device& device,
   for (const llm::RankMemory& group : memory.rank_groups) {
     ToProto(group, *out.add_rank_groups());
   }
-  if (!memory.division) return;
-  ToProto(*memory.division, out);
-  AddMemoryParts(*std::ranges::max_element(memory.rank_groups, {},
-                                           &llm::RankMemory::WeightBytes),
-                 *memory.division, device.figures.memory_bytes, out);
+  if (memory.division) ToProto(*memory.division, out);
+  AddMemoryParts(memory, device, *out.mutable_parts());
 }
 
 }  // namespace tileplan

@@ -7,6 +7,10 @@
 
 namespace tileplan {
 
+// Of the rank with the most weights. None if the device's memory is unknown.
+void AddMemoryParts(const llm::Memory& memory, const Device& device,
+                    google::protobuf::RepeatedPtrField<v1::MemoryPart>& out);
+
 void ToProto(const llm::Memory& memory, const Device& device,
              v1::ModelMemory& out);
 

@@ -239,14 +239,16 @@ void ToProto(const llm::Plan& plan, const llm::Deployment& deployment,
   Copy(plan.warnings, out.mutable_warnings());
 }
 
-void ToProto(const llm::Search& search, v1::SearchLayoutsResponse& out) {
+void ToProto(const llm::Search& search, const Device& device,
+             v1::SearchLayoutsResponse& out) {
   for (const llm::LegalLayout& legal : search.layouts) {
     v1::LegalLayout& added = *out.add_layouts();
     ToProto(legal.layout, *added.mutable_layout());
     if (legal.fits) added.set_fits(*legal.fits);
     added.set_spans_nodes(legal.spans_nodes);
-    added.set_weight_bytes(legal.weight_bytes);
-    added.set_padding_bytes(legal.padding_bytes);
+    added.set_weight_bytes(legal.memory.weight_bytes);
+    added.set_padding_bytes(legal.memory.padding_bytes);
+    AddMemoryParts(legal.memory, device, *added.mutable_memory_parts());
     if (legal.total_kv_token_count)
       added.set_total_kv_token_count(*legal.total_kv_token_count);
     ToProto(legal.decode, *added.mutable_decode());

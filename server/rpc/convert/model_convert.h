@@ -18,7 +18,8 @@ void ToProto(const llm::Violation& violation, v1::Violation& out);
 void ToProto(const llm::LaunchCommand& command, v1::Launch& out);
 void ToProto(const llm::Plan& plan, const llm::Deployment& deployment,
              v1::PlanModelResponse& out);
-void ToProto(const llm::Search& search, v1::SearchLayoutsResponse& out);
+void ToProto(const llm::Search& search, const Device& device,
+             v1::SearchLayoutsResponse& out);
 
 }  // namespace tileplan
 

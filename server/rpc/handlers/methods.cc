@@ -55,7 +55,8 @@ absl::StatusOr<std::string> SerializeReply(
   char* next = bytes.data();
   for (const std::string& piece : call.reply_pieces)
     next = std::ranges::copy(piece, next).out;
-  response.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(next));
+  (void)response.SerializeWithCachedSizesToArray(
+      reinterpret_cast<uint8_t*>(next));
   return bytes;
 }
 

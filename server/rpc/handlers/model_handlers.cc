@@ -17,8 +17,8 @@ namespace tileplan {
 namespace {
 
 constexpr int64_t kLastDefaultTokenCount = 16384;
-// A layout's figures and its warnings.
-constexpr int64_t kLayoutBytes = 1536 + kServingPointBytes;
+// A layout's figures, the parts of its memory, and its warnings.
+constexpr int64_t kLayoutBytes = 1792 + kServingPointBytes;
 
 constexpr int64_t kViolationBytes = 1536;
 
@@ -135,7 +135,7 @@ absl::Status Handle(Call& call, const v1::SearchLayoutsRequest& request,
       llm::SearchLayouts(model, deployment, options, call.model, call.budget));
   TILEPLAN_RETURN_IF_ERROR(CheckReplySize(call.limits, MaxSearchBytes(search),
                                           "search on fewer GPUs"));
-  ToProto(search, response);
+  ToProto(search, deployment.device, response);
   response.set_engine_release(std::string(deployment.engine->release));
   ToProto(model, *response.mutable_model());
   ToProto(deployment.device, *response.mutable_device());

@@ -73,7 +73,7 @@ std::vector<CacheGroup> UniformGroups(std::vector<CacheGroup> buckets) {
     for (const Pages& pages : bucket.pages) {
       all = {all.layers | pages.layers, std::max(all.bytes, pages.bytes)};
     }
-    bucket.pages = {all};
+    bucket.pages.assign(1, all);
     page_bytes = std::max(page_bytes, all.bytes);
     fewest = std::min(fewest, LayerCountOf(bucket));
     most = std::max(most, LayerCountOf(bucket));
