@@ -13,7 +13,7 @@ FROM ${MICROMAMBA_BASE} AS micromamba
 FROM ${DEBIAN_BASE} AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
       ca-certificates g++ cmake ninja-build pkg-config grpc-proto libamdhip64-dev nlohmann-json3-dev libcli11-dev \
-      libcsv-dev libcminpack-dev libcurl4-openssl-dev libevent-dev zlib1g-dev prometheus-cpp-dev
+      libcsv-dev libcminpack-dev libcurl4-openssl-dev libboost-dev zlib1g-dev prometheus-cpp-dev
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 WORKDIR /src
 COPY deploy/current-grpc.txt deploy/

@@ -8,9 +8,11 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/access_flags.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/commands/completion.h"
 #include "client/cli/commands/parse.h"
 #include "client/cli/integer_option.h"
 #include "client/cli/model_options.h"
+#include "server/flags/completion.h"
 #include "server/flags/flags.h"
 #include "server/rpc/build_info.h"
 
@@ -22,7 +24,7 @@ constexpr int kExitUsage = 2;
 constexpr int kExitUnreachable = 3;
 
 constexpr char kFooter[] = R"(Examples:
-  tileplan devices
+  tileplan size deepseek-ai/DeepSeek-V3 --device h200 --input-tokens 1000 --output-tokens 300 --requests-per-second 20
   tileplan layouts Qwen3-235B-FP8/ --device mi300x --gpus 8
   tileplan select 32x1280x8192 --device mi300x
   tileplan shard 50257x8192 --mesh 8 --placements 0 --uneven-policy pad
@@ -226,6 +228,20 @@ CLI::App* AddCalibrate(CLI::App& parent, CommonFlags& common,
   return app;
 }
 
+CLI::App* AddWeb(CLI::App& parent, CommonFlags& common, WebFlags& flags) {
+  CLI::App& app = *parent.add_subcommand(
+      "web", "Serve the sizing page to this machine, and print its address");
+  app.footer("Example:\n  tileplan web");
+  AddInteger<int32_t>(app, "--port", flags.port,
+                      "7472 by default, if that is free; 0 for any");
+  AddDeviceFlags(app, flags.device_name, flags.device_file,
+                 "for the page to offer first");
+  app.add_option("--calibration", common.calibration,
+                 "A file from `tileplan calibrate`")
+      ->envname("TILEPLAN_CALIBRATION");
+  return &app;
+}
+
 void AddCommonFlags(CLI::App& app, CommonFlags& flags) {
   app.option_defaults()->group("Options");
   app.add_option(
@@ -287,15 +303,28 @@ int Main(int argc, char** argv) {
       app.add_subcommand("health", "Ask a server whether it is serving")
           ->footer(
               "Example:\n  tileplan health --server unix:/run/tileplan.sock");
+  WebFlags web_flags;
+  CLI::App* web = AddWeb(app, common, web_flags);
+  std::string shell;
+  CLI::App* completion =
+      app.add_subcommand("completion",
+                         "Print a script that completes commands in a shell")
+          ->footer(
+              "Example, for ~/.bashrc:\n  eval \"$(tileplan completion "
+              "bash)\"");
+  completion->add_option("shell", shell, "bash or zsh")->required();
   for (CLI::App* command :
        {devices, select, shard, size, layouts, plan, exporter, health})
     AddCommonFlags(*command, common);
   app.footer(kFooter);
+  if (Complete(app, {argv + 1, argv + argc}, CompletedValues())) return 0;
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
+  if (*completion) return Finish(RunCompletion(shell));
+  if (*web) return Finish(RunWeb(common, web_flags));
   if (*evaluate) return Finish(RunEvaluate(common, learn_flags));
   if (*calibrate) return Finish(RunCalibrate(common, learn_flags));
   if (const absl::Status status = LoadCalibration(common); !status.ok())

@@ -44,6 +44,10 @@ ReasonInfo Describe(Reason reason) {
       return {"PROBE_PENDING", Code::kUnavailable};
     case Reason::kUnauthenticated:
       return {"UNAUTHENTICATED", Code::kUnauthenticated};
+    case Reason::kForbidden:
+      return {"FORBIDDEN", Code::kPermissionDenied};
+    case Reason::kUnknownRoute:
+      return {"UNKNOWN_ROUTE", Code::kNotFound};
   }
   __builtin_unreachable();
 }

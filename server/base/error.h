@@ -29,6 +29,8 @@ enum class Reason {
   kOverloaded,
   kProbePending,
   kUnauthenticated,
+  kForbidden,
+  kUnknownRoute,
 };
 
 // The message is `field` followed by `complaint`, so the complaint should read

@@ -1,13 +1,11 @@
 find_package(prometheus-cpp CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra libevent_pthreads)
 
 add_executable(tileplan-server
-  acceptor.cc daemon.cc drain.cc file_watcher.cc health.cc http_server.cc library_logs.cc listener.cc log.cc main.cc metrics.cc
+  acceptor.cc daemon.cc drain.cc file_watcher.cc health.cc http_port.cc library_logs.cc listener.cc log.cc main.cc metrics.cc
   process.cc tls.cc tokens.cc)
 target_link_libraries(tileplan-server PRIVATE
-  tileplan_access tileplan_transport absl::cleanup absl::synchronization gRPC::grpc++_reflection CLI11::CLI11
-  nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::libevent prometheus-cpp::core)
+  tileplan_access tileplan_web absl::cleanup absl::synchronization gRPC::grpc++_reflection CLI11::CLI11
+  nlohmann_json::nlohmann_json OpenSSL::Crypto prometheus-cpp::core)
 if(TARGET absl::log_sink_registry)
   target_link_libraries(tileplan-server PRIVATE absl::log_globals absl::log_initialize absl::log_sink_registry)
 endif()

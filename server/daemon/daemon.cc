@@ -18,7 +18,7 @@
 #include "server/daemon/drain.h"
 #include "server/daemon/file_watcher.h"
 #include "server/daemon/health.h"
-#include "server/daemon/http_server.h"
+#include "server/daemon/http_port.h"
 #include "server/daemon/library_logs.h"
 #include "server/daemon/listener.h"
 #include "server/daemon/log.h"
@@ -82,7 +82,11 @@ class Daemon {
     health_.EndWatches();
     acceptor_.Stop();
     address_->Close();
-    if (!Drain(*server_, services_, options_.drain_timeout)) {
+    const absl::Time deadline = absl::Now() + options_.drain_timeout;
+    if (http_) http_->exchanges().Close();
+    bool is_finished = Drain(*server_, services_, options_.drain_timeout);
+    if (http_) is_finished &= http_->exchanges().Drain(deadline);
+    if (!is_finished) {
       Log(LogLevel::kWarning, "calls were cancelled at --drain-timeout-s");
     }
   }
@@ -178,10 +182,23 @@ class Daemon {
     return LogField("expiry", absl::FormatTime(expiry, absl::UTCTimeZone()));
   }
 
-  HttpReply Readiness() const {
-    const ServerState state = health_.state();
-    return {state == ServerState::kServing ? 200 : 503,
-            absl::StrCat(kServerStateNames[static_cast<int>(state)], "\n")};
+  web::OpenPages ProbePages() {
+    // The version is that of Prometheus's text format.
+    static constexpr char kText[] = "text/plain; version=0.0.4; charset=utf-8";
+    web::OpenPages pages;
+    pages["/healthz"] = [] { return http::Response{200, kText, "ok\n"}; };
+    pages["/readyz"] = [this] {
+      const ServerState state = health_.state();
+      return http::Response{
+          state == ServerState::kServing ? 200 : 503, kText,
+          absl::StrCat(kServerStateNames[static_cast<int>(state)], "\n")};
+    };
+    pages["/metrics"] = [this] {
+      return http::Response{200, kText,
+                            metrics_.Scrape(health_.state(), services_.load(),
+                                            acceptor_.counts())};
+    };
+    return pages;
   }
 
   absl::Status StartHttp() {
@@ -189,20 +206,15 @@ class Daemon {
     const bool is_default = options_.http_listen.empty();
     const std::string address =
         is_default ? kDefaultHttpAddress : options_.http_listen;
-    HttpServer::Pages pages;
-    pages["/healthz"] = [] { return HttpReply{.text = "ok\n"}; };
-    pages["/readyz"] = [this] { return Readiness(); };
-    pages["/metrics"] = [this] {
-      return HttpReply{.text =
-                           metrics_.Scrape(health_.state(), services_.load(),
-                                           acceptor_.counts())};
-    };
-    auto http = HttpServer::Start(address, std::move(pages));
-    if (http.ok()) {
-      http_ = *std::move(http);
+    auto claim = ListenAddress::ClaimTcp(address, "--http-listen");
+    const absl::Status status =
+        claim.ok() ? (*claim)->Listen(std::nullopt) : claim.status();
+    if (status.ok()) {
+      http_.emplace(*std::move(claim), *address_, options_, tls_, services_,
+                    ProbePages());
       return absl::OkStatus();
     }
-    absl::Status failure = CannotListen(address, http.status().message());
+    absl::Status failure = CannotListen(address, status.message());
     if (!is_default) return failure;
     // A port that nobody asked for should not stop a host's second server.
     Log(LogLevel::kWarning, "running without HTTP",
@@ -247,14 +259,19 @@ class Daemon {
                                            ServerState::kNoDescriptors)});
     Log(LogLevel::kInfo, "listening",
         {{"address", address_->target()},
-         {"http_address", http_ ? http_->address() : "off"},
+         {"http_address", http_ ? http_->address().target() : "off"},
+         {"http_api", HasHttpApi() ? "on" : "off"},
          {"version", kVersion},
          {"fingerprint", metrics_.fingerprint()}});
     return absl::OkStatus();
   }
 
+  bool HasHttpApi() const { return http_ && http_->CheckOpen().ok(); }
+
   void WarnIfExposed() const {
-    if (address_->is_local() || !options_.tls.cert.empty()) return;
+    const bool is_local =
+        address_->is_local() && (!HasHttpApi() || http_->address().is_local());
+    if (is_local || !options_.tls.cert.empty()) return;
     Log(LogLevel::kWarning, "listening beyond loopback without TLS",
         {{"risk", options_.token_file.empty()
                       ? "anyone who can reach the port can call; see "
@@ -292,7 +309,7 @@ class Daemon {
   std::optional<Ticker> certificate_clock_;
   std::unique_ptr<grpc::Server> server_;
   Acceptor acceptor_;
-  std::unique_ptr<HttpServer> http_;
+  std::optional<HttpPort> http_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -21,6 +22,8 @@ inline constexpr char kDefaultHttpAddress[] = "127.0.0.1:7471";
 struct DaemonOptions {
   std::string listen = kDefaultAddress;
   std::string http_listen;  // Empty means the default address, if it is free.
+  bool has_http_api = true;
+  std::vector<std::string> http_hosts;
   std::optional<mode_t> socket_mode;
   absl::Duration max_connection_age = absl::Minutes(5);  // Zero means none.
 

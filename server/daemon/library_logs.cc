@@ -1,7 +1,5 @@
 #include "server/daemon/library_logs.h"
 
-#include <event2/event.h>
-
 #include <cstdlib>
 #include <mutex>
 #include <string>
@@ -54,13 +52,17 @@ class AbseilLogs final : public absl::LogSink {
   }
 };
 
-void CaptureGrpcLogs() {
+}  // namespace
+
+void CaptureLibraryLogs() {
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
   absl::AddLogSink(new AbseilLogs);  // gRPC's threads may log until the exit.
 }
 #else
-void CaptureGrpcLogs() {
+}  // namespace
+
+void CaptureLibraryLogs() {
   gpr_set_log_function([](gpr_log_func_args* args) {
     LogForLibrary(args->severity == GPR_LOG_SEVERITY_ERROR, "grpc",
                   args->message);
@@ -70,14 +72,5 @@ void CaptureGrpcLogs() {
          const std::string& text) { LogForLibrary(true, "protobuf", text); });
 }
 #endif
-
-}  // namespace
-
-void CaptureLibraryLogs() {
-  CaptureGrpcLogs();
-  event_set_log_callback([](int severity, const char* text) {
-    LogForLibrary(severity >= EVENT_LOG_WARN, "libevent", text);
-  });
-}
 
 }  // namespace tileplan

@@ -97,7 +97,12 @@ bool IsFileAt(int fd, const std::string& path) {
          opened.st_ino == named.st_ino;
 }
 
-}  // namespace
+uint16_t PortOf(int socket) {
+  sockaddr_in6 address = {};
+  socklen_t size = sizeof(address);
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
 
 absl::StatusOr<TcpAddress> CheckTcpAddress(absl::string_view address,
                                            absl::string_view flag) {
@@ -130,15 +135,21 @@ std::string WithPort(absl::string_view address, int port) {
   return absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
 }
 
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ListenAddress>> ListenAddress::ClaimTcp(
+    const std::string& address, absl::string_view flag) {
+  std::unique_ptr<ListenAddress> claim(new ListenAddress(address));
+  TILEPLAN_ASSIGN_OR_RETURN(claim->tcp_, CheckTcpAddress(address, flag));
+  return claim;
+}
+
 absl::StatusOr<std::unique_ptr<ListenAddress>> ListenAddress::Claim(
     const std::string& address) {
-  std::unique_ptr<ListenAddress> claim(new ListenAddress(address));
   absl::string_view path = address;
-  if (!absl::ConsumePrefix(&path, "unix:")) {
-    TILEPLAN_ASSIGN_OR_RETURN(claim->tcp_,
-                              CheckTcpAddress(address, "--listen"));
-    return claim;
-  }
+  if (!absl::ConsumePrefix(&path, "unix:"))
+    return ClaimTcp(address, "--listen");
+  std::unique_ptr<ListenAddress> claim(new ListenAddress(address));
   if (absl::StartsWith(path, "///")) path.remove_prefix(2);
   // gRPC's clients read the path as part of a URI.
   if (path.empty() || path.size() >= sizeof(sockaddr_un::sun_path) ||
@@ -229,13 +240,6 @@ absl::Status ListenAddress::ListenOnTcp() {
 void ListenAddress::Close() {
   if (is_unix() && !sockets_.empty()) unlink(socket_path_.c_str());
   for (const int fd : std::exchange(sockets_, {})) close(fd);
-}
-
-uint16_t PortOf(int socket) {
-  sockaddr_in6 address = {};
-  socklen_t size = sizeof(address);
-  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
 }
 
 }  // namespace tileplan

@@ -23,20 +23,16 @@ struct TcpAddress {
   bool is_loopback = false;
 };
 
-// Takes HOST:PORT or [IPV6]:PORT, and checks that it is free. `flag` is for
-// the error.
-absl::StatusOr<TcpAddress> CheckTcpAddress(absl::string_view address,
-                                           absl::string_view flag);
-
-// The same HOST:PORT, with another port.
-std::string WithPort(absl::string_view address, int port);
-
 // Holds the sockets, and a Unix socket's lock, for as long as it lives.
 class ListenAddress {
  public:
   // Takes HOST:PORT, [IPV6]:PORT or unix:PATH. Port 0 means any free port.
   static absl::StatusOr<std::unique_ptr<ListenAddress>> Claim(
       const std::string& address);
+
+  // The same for TCP alone. `flag` is for the error.
+  static absl::StatusOr<std::unique_ptr<ListenAddress>> ClaimTcp(
+      const std::string& address, absl::string_view flag);
 
   ListenAddress(const ListenAddress&) = delete;
   ListenAddress& operator=(const ListenAddress&) = delete;
@@ -55,6 +51,9 @@ class ListenAddress {
 
   bool is_unix() const { return !socket_path_.empty(); }
 
+  // Empty for a Unix socket.
+  const std::string& host() const { return tcp_.host; }
+
   // Whether only this machine can connect.
   bool is_local() const { return tcp_.is_loopback; }
 
@@ -71,9 +70,6 @@ class ListenAddress {
   int lock_fd_ = -1;
   std::vector<int> sockets_;
 };
-
-// The port that a TCP socket is bound to.
-uint16_t PortOf(int socket);
 
 }  // namespace tileplan
 

@@ -6,8 +6,10 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "server/daemon/daemon.h"
 #include "server/daemon/log.h"
+#include "server/flags/completion.h"
 #include "server/flags/server_flags.h"
 #include "server/rpc/build_info.h"
 
@@ -20,10 +22,27 @@ constexpr int kSecondsPerDay = 86400;
 void AddListeningFlags(ServerFlags& flags, DaemonOptions& options) {
   flags.Group("Listening");
   flags.Text("listen", options.listen, "For gRPC: HOST:PORT, or unix:PATH");
-  flags.Text(
-      "http-listen", options.http_listen,
-      absl::StrCat("For /healthz, /readyz and /metrics: HOST:PORT, or off; ",
-                   kDefaultHttpAddress, " by default"));
+  flags.Text("http-listen", options.http_listen,
+             absl::StrCat("For health, metrics, the JSON routes and the page: "
+                          "HOST:PORT, or off; ",
+                          kDefaultHttpAddress, " by default"));
+  flags
+      .Add("http-api", "off keeps that port to health and metrics", "on or off",
+           [&options](const std::string& text) {
+             options.has_http_api = text == "on";
+             return text == "on" || text == "off";
+           })
+      ->type_name("on|off");
+  flags
+      .Add("http-hosts",
+           "Names that HTTP clients call this server by, with commas between",
+           "names with no scheme and no port, such as gpu1,gpu1.example",
+           [&options](const std::string& text) {
+             options.http_hosts =
+                 absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty());
+             return text.find_first_of(":/*") == std::string::npos;
+           })
+      ->type_name("NAMES");
   flags
       .Add("socket-mode", "Who may use a Unix socket, such as 660",
            "three octal digits, such as 660",
@@ -108,7 +127,8 @@ void CheckTogether(const DaemonOptions& options) {
 
 int Main(int argc, char** argv) {
   CLI::App app(
-      "Serves GEMM tile choices, and shard and padding plans, over gRPC.",
+      "Serves plans for models, GEMM tiles, shards and padding, over gRPC and "
+      "HTTP.",
       "tileplan-server");
   app.set_version_flag("--version", kVersion);
   app.footer(
@@ -120,6 +140,7 @@ int Main(int argc, char** argv) {
       "tls.key --token-file token");
   DaemonOptions options;
   AddFlags(app, options);
+  if (Complete(app, {argv + 1, argv + argc})) return EXIT_SUCCESS;
   try {
     app.parse(argc, argv);
     CheckTogether(options);

@@ -31,7 +31,7 @@ absl::Status ReplaceCopy(int& fd, const std::string& text) {
       write(draft, text.data(), text.size()) == std::ssize(text)) {
     const int copy =
         fd < 0 ? fcntl(draft, F_DUPFD_CLOEXEC, 0) : dup3(draft, fd, O_CLOEXEC);
-    if (copy >= 0) fd = copy;
+    if (fd < 0) fd = copy;
     if (copy >= 0 && access(PathOfCopy(fd).c_str(), R_OK) == 0)
       return absl::OkStatus();
   }
@@ -50,6 +50,7 @@ ServerTls::~ServerTls() {
 }
 
 absl::StatusOr<absl::Time> ServerTls::Load() {
+  const absl::Cleanup renew = [this] { ++edition_; };
   // First, so that a bad certificate cannot keep an authority trusted.
   if (!files_.client_ca.empty()) {
     TILEPLAN_ASSIGN_OR_RETURN(const std::string authorities,
@@ -71,6 +72,10 @@ absl::StatusOr<absl::Time> ServerTls::Load() {
   start_s_ = absl::ToUnixSeconds(identity.start);
   expiry_s_ = absl::ToUnixSeconds(identity.expiry);
   return identity.expiry;
+}
+
+http::TlsPaths ServerTls::paths() const {
+  return {PathOfCopy(identity_fd_), PathOfCopy(authorities_fd_), edition_};
 }
 
 bool ServerTls::IsValidNow() const {

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "server/http/server.h"
 
 namespace grpc {
 class ServerCredentials;
@@ -40,6 +41,9 @@ class ServerTls {
   // Whether clients would accept the certificate's dates. Thread-safe.
   bool IsValidNow() const;
 
+  // Of the checked copies. Thread-safe, once they are loaded.
+  http::TlsPaths paths() const;
+
   // With TLS, call Load first. This object must outlive the server.
   std::shared_ptr<grpc::ServerCredentials> MakeCredentials() const;
 
@@ -47,6 +51,7 @@ class ServerTls {
   const TlsFiles files_;
   std::atomic<int64_t> start_s_ = 0;
   std::atomic<int64_t> expiry_s_ = 0;
+  std::atomic<int64_t> edition_ = 0;
   int identity_fd_ = -1;
   int authorities_fd_ = -1;
 };

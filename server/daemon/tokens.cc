@@ -45,9 +45,11 @@ absl::StatusOr<int64_t> AcceptedTokens::Load(const std::string& path,
 absl::Status AcceptedTokens::Check(absl::string_view authorization) const {
   constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
-    return CallError(Reason::kUnauthenticated,
-                     "this server needs a bearer token; set "
-                     "TILEPLAN_TOKEN_FILE to a file that holds one");
+    return CallError(
+        Reason::kUnauthenticated,
+        "this server needs a bearer token; set "
+        "TILEPLAN_TOKEN_FILE to a file that holds one, or send the header "
+        "Authorization: Bearer TOKEN");
   }
   const absl::string_view offered =
       absl::StripAsciiWhitespace(authorization.substr(kScheme.size()));

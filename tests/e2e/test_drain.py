@@ -1,23 +1,20 @@
 """What a server does between SIGTERM and its exit."""
 
+import contextlib
+
 import grpc
+import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import PATIENCE_S, Server, message_class, wait_for
+from json_calls import VOCAB, connect, costly, read_reply, request_of
 
 Health = health_pb2.HealthCheckResponse
 
 
 def queue_calls(server, count, problem_count):
-    """Returns once the server has accepted them all. Equal candidates defeat pruning."""
-    selection = {
-        "device": {"name": "mi300x"},
-        "candidates": [{"tile": {"m": 64, "n": 64, "k": 64}}] * 4096,
-    }
+    """Returns once the server has accepted them all."""
     requests = [
-        message_class("SelectKernelsRequest")(
-            selection=selection,
-            problems=[{"m": m, "n": 512, "k": 512, "a_dtype": "bf16"}] * problem_count,
-        ).SerializeToString()
+        message_class("SelectKernelsRequest")(**costly(m, problem_count)).SerializeToString()
         for m in range(512, 512 + count)
     ]
     calls = [server.stub("SelectKernels").future(request) for request in requests]
@@ -70,3 +67,27 @@ def test_calls_that_outlast_the_timeout_are_told_to_go_elsewhere():
             grpc.StatusCode.UNAVAILABLE
         }
         server.wait_for_log("calls were cancelled at --drain-timeout-s")
+
+
+@pytest.mark.parametrize(("timeout_s", "last_status"), [(3600, 200), (0, 503)])
+def test_calls_over_http_are_finished_or_told_to_retry(timeout_s, last_status):
+    with (
+        Server("--threads", 1, "--drain-timeout-s", timeout_s) as server,
+        contextlib.ExitStack() as stack,
+    ):
+        *peers, late = (stack.enter_context(connect(server)) for _ in range(7))
+        for m, peer in enumerate(peers, start=512):
+            peer.sendall(request_of("/v1/SelectKernels", costly(m, 256)))
+        wait_for(lambda: server.metric("tileplan_waiting_callers") >= 4)
+        server.process.terminate()
+        if timeout_s:
+
+            def ask_late():
+                late.sendall(request_of("/v1/PlanVocab", VOCAB))
+                return read_reply(late).status == 503
+
+            wait_for(ask_late)
+        statuses = [read_reply(peer).status for peer in peers]
+        assert max(statuses) == last_status
+        assert set(statuses) <= {200, 503}
+        assert server.process.wait(PATIENCE_S) == 0

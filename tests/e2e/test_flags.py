@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT, Server, run
 
 FLAGS = {
-    "listen", "http-listen", "socket-mode", "max-connection-age-s",
+    "listen", "http-listen", "http-api", "http-hosts", "socket-mode", "max-connection-age-s",
     "device", "device-file", "probe-timeout-s", "require-gpu", "calibration",
     "tls-cert", "tls-key", "tls-client-ca", "token-file",
     "threads", "max-waiting-calls", "cache-bytes",

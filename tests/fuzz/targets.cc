@@ -25,6 +25,7 @@
 #include "server/local/result_files.h"
 #include "server/rpc/handlers/methods.h"
 #include "server/shapes/shape_log.h"
+#include "tests/fuzz/http_targets.h"
 #include "tests/fuzz/mutator.h"
 #include "tileplan/v1/model.pb.h"
 
@@ -197,6 +198,8 @@ void Run(const std::string& input) {
              ReadDeviceFile(Saved(text)).IgnoreError();
            }},
           {"description", DescriptionFile},
+          {"http_bytes", HttpBytes},
+          {"json_routes", JsonRoute},
           {"kfd", KfdTree},
           {"quantization_section", QuantizationSection},
           {"measurements", MeasurementFile},

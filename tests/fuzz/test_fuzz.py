@@ -1,4 +1,4 @@
-"""Runs libFuzzer on each request type and each reader. A crash is left in build/fuzz/found."""
+"""Runs libFuzzer on each request type, route and reader. A crash is left in build/fuzz/found."""
 
 import json
 import os
@@ -8,7 +8,9 @@ import checkpoints
 import corpus
 import descriptions
 import pytest
+from google.protobuf import json_format
 from harness import ROOT, api, message_class
+from json_calls import VOCAB, head_of, request_of
 from sample_requests import CONFIGS, REQUESTS
 
 from tileplan.describe.document import config_digest
@@ -29,6 +31,18 @@ def _without_long_lists(name):
     return json.dumps(config).encode()
 
 
+def _json_call(prefix, method, fields):
+    request = message_class(f"{method}Request")(**fields)
+    body = json_format.MessageToDict(request, preserving_proto_field_name=True)
+    if "deployment" in fields:
+        body["deployment"]["config_json"] = json.loads(fields["deployment"]["config_json"])
+    return f"/{prefix}/{method}\n{json.dumps(body)}".encode()
+
+
+ROUTES = [("v1", name) for name in REQUESTS] + [
+    ("view", "SizeDeployment"),
+    ("view", "SearchLayouts"),
+]
 FAMILIES = """deepseek-v4.1-flash glm-5.3-flash kimi-k3 llama-3.3-nemotron-super-49b-v1
     mimo-v2-flash minimax-m3-mxfp8 muse-glimmer-30b qwen2.5-vl-default"""
 FILES = {
@@ -46,6 +60,15 @@ FILES = {
         b'{"base_profile": "h100", "links": {"node_gb_per_s": 64.5, "point_to_point": true}}',
         b'{"base_profile": "h20", "flops_per_cycle": {"at_16_bits": 512}}',
         b'{"format_version": 1, "source": "hip", "devices": [{"arch": "gfx942", "cu_count": 38}]}',
+    ],
+    "http_bytes": [
+        request_of("/v1/PlanVocab", VOCAB, expect="100-continue", authorization="Bearer a") * 2,
+        head_of("/v1/ListDevices", transfer_encoding="chunked")
+        + b"2;a=b\r\n{}\r\n0\r\nc: d\r\n\r\n",
+        head_of("/?a", "GET", host="[::1]:7471") + head_of("/view/SearchLayouts?YQ==", "POST"),
+    ],
+    "json_routes": [
+        _json_call(*route, each) for route in ROUTES for each in REQUESTS[route[1]][:3]
     ],
     "kfd": [
         b"simd_count 1216\nsimd_per_cu 4\ngfx_target_version 90402\nnum_xcc 8\n"

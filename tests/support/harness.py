@@ -160,8 +160,12 @@ class Server:
 
         return wait_for(find)
 
+    @property
+    def http_port(self):
+        return int(self.wait_for_log("listening")["http_address"].rpartition(":")[2])
+
     def get(self, path):
-        return http_get(f"http://{self.wait_for_log('listening')['http_address']}{path}")
+        return http_get(f"http://127.0.0.1:{self.http_port}{path}")
 
     def metric(self, name, **labels):
         """The sum of the series that have these labels."""

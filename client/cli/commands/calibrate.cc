@@ -11,6 +11,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/render/output.h"
 #include "client/cli/render/print_marks.h"
+#include "client/cli/render/progress.h"
 #include "server/base/error.h"
 #include "server/base/gzip.h"
 #include "server/export/export.h"
@@ -31,16 +32,17 @@ using calibrated::Report;
 
 absl::StatusOr<calibrated::Measurements> Read(
     const std::vector<std::string>& paths, bool with_near_best = false) {
+  const Progress progress("reading the timings");
   TILEPLAN_ASSIGN_OR_RETURN(
       calibrated::Measurements measurements,
       calibrated::ReadMeasurements(paths, with_near_best));
-  for (const std::string& note : measurements.notes)
-    absl::FPrintF(stderr, "tileplan: %s\n", note);
+  for (const std::string& note : measurements.notes) Tell(note);
   return measurements;
 }
 
 absl::StatusOr<Calibration> BuiltInWith(const std::string& path) {
   if (path.empty()) return calibrated::BuiltIn();
+  const Progress progress("reading the calibration");
   TILEPLAN_ASSIGN_OR_RETURN(Calibration user,
                             calibrated::ReadCalibration(path));
   return Merged(calibrated::BuiltIn(), std::move(user));
@@ -55,7 +57,7 @@ std::string LossTo(const Calibration* learnt, const std::string& path) {
   if (learnt == nullptr) return "";
   if (const int64_t count = CountMissing(old->timed, learnt->timed); count > 0)
     return absl::StrCat(
-        "it holds ", Counted(count, "timing"),
+        "it holds ", report::Counted(count, "timing"),
         " that the new calibration lacks; give their files too");
   // Constants that came with timings can be fitted again from those.
   const bool loses_fit =
@@ -74,6 +76,7 @@ local::Output OutputOf(const LearnFlags& flags, const Calibration* learnt) {
 absl::StatusOr<std::string> LearnAndWrite(
     const calibrated::Measurements& measurements, Fitting fitting,
     const LearnFlags& flags) {
+  const Progress progress("learning from the timings");
   Calibration learnt = Learn(measurements, fitting);
   if (flags.from_scratch) learnt.timed.clear();
   if (learnt.timed.empty() && learnt.constants.empty()) {
@@ -84,10 +87,9 @@ absl::StatusOr<std::string> LearnAndWrite(
   for (const calibrated::Case& each : measurements.cases) {
     if (each.is_winner && fitting == Fitting::kNone &&
         winners_files.insert(each.file).second) {
-      absl::FPrintF(stderr,
-                    "tileplan: left out %s: by its name it holds tuners' "
-                    "winners, which need --refit\n",
-                    absl::Utf8SafeCHexEscape(each.file));
+      Tell(absl::StrCat(
+          "left out ", absl::Utf8SafeCHexEscape(each.file),
+          ": by its name it holds tuners' winners, which need --refit"));
     }
   }
   int64_t size_bytes = 0;
@@ -135,6 +137,7 @@ absl::StatusOr<std::vector<KernelConfig>> FilePicks(
 // Each sweep's marks as they would be served, before and after.
 std::vector<Report> Compare(const calibrated::Measurements& measurements,
                             Fitting fitting) {
+  const Progress progress("cross-validating");
   std::vector<Report> before = Evaluate(
       measurements,
       {[](int) { return calibrated::BuiltIn(); }, 1, /*only_served=*/true});
@@ -160,6 +163,7 @@ absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags) {
   rules.push_back(
       {absl::StrCat("file of ", max_configs, " configs"), FilePicks});
   if (flags.tables) rules.push_back(calibrated::TableRule(max_configs));
+  std::optional<Progress> progress(std::in_place, "scoring the models");
   TILEPLAN_ASSIGN_OR_RETURN(const auto pick_reports,
                             JudgePicks(measurements, given, rules));
   calibrated::Examination examination;
@@ -171,6 +175,7 @@ absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags) {
         [given = std::move(given)](int) mutable { return std::move(given); }};
   }
   const std::vector<Report> reports = Evaluate(measurements, examination);
+  progress.reset();
   if (common.json) {
     PrintReportsAsJson(reports, pick_reports);
     return absl::OkStatus();

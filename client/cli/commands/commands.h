@@ -90,6 +90,12 @@ struct LearnFlags {
   bool from_scratch = false;
 };
 
+struct WebFlags {
+  std::optional<int32_t> port;
+  std::string device_name;
+  std::string device_file;
+};
+
 // Whether a failure is the lack of an answer, and not a refusal.
 inline bool IsUnanswered(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
@@ -103,6 +109,7 @@ absl::Status RunShard(const CommonFlags& common, const ShardFlags& flags);
 absl::Status RunEvaluate(const CommonFlags& common, const LearnFlags& flags);
 absl::Status RunCalibrate(const CommonFlags& common, const LearnFlags& flags);
 absl::Status RunHealth(const CommonFlags& common);
+absl::Status RunWeb(const CommonFlags& common, const WebFlags& flags);
 
 }  // namespace tileplan::cli
 

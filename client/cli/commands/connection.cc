@@ -34,6 +34,7 @@ absl::Status LoadCalibration(CommonFlags& common) {
     return UsageError("--calibration", common.calibration,
                       "none with --server; give the file to tileplan-server");
   }
+  const Progress progress("reading the calibration");
   TILEPLAN_ASSIGN_OR_RETURN(common.models,
                             Models::CalibratedByFile(common.calibration));
   return absl::OkStatus();

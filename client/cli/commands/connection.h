@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "client/cli/commands/commands.h"
+#include "client/cli/render/progress.h"
 #include "tileplan/client.h"
 
 namespace tileplan::cli {
@@ -15,8 +16,16 @@ class Connection {
   explicit Connection(const CommonFlags& flags);
   ~Connection();
 
-  Client& operator*() { return client_; }
-  Client* operator->() { return &client_; }
+  // Lasts as long as the expression that makes the call.
+  struct Calling {
+    Client* operator->() const { return client; }
+
+    Client* client;
+    Progress progress{"waiting for the answer"};
+  };
+
+  Calling Call() { return {&client_}; }
+  Calling operator->() { return Call(); }
 
  private:
   struct LocalServer;

@@ -1,13 +1,12 @@
 #include "client/cli/commands/deployment.h"
 
-#include <cstdio>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "client/cli/commands/device_ref.h"
 #include "client/cli/commands/parse.h"
+#include "client/cli/render/progress.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
 #include "server/llm/config/config_reader.h"
@@ -19,6 +18,7 @@ namespace tileplan::cli {
 
 absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
                                               const std::string& engine_dir) {
+  const Progress progress("finding the model and the engine");
   v1::Deployment deployment;
   TILEPLAN_ASSIGN_OR_RETURN(const auto engine,
                             ParseEnum<v1::Engine>("--engine", flags.engine));
@@ -59,10 +59,7 @@ absl::StatusOr<v1::Deployment> MakeDeployment(const ModelFlags& flags,
                                      *deployment.mutable_device()));
   TILEPLAN_ASSIGN_OR_RETURN(
       local::ModelFiles files,
-      local::ReadModelFiles(flags.model, flags.revision,
-                            [](absl::string_view news) {
-                              absl::FPrintF(stderr, "tileplan: %s\n", news);
-                            }));
+      local::ReadModelFiles(flags.model, flags.revision, Tell));
   deployment.set_revision(flags.revision);
   deployment.set_language_model_only(flags.language_model_only);
   if (!flags.description_path.empty()) {

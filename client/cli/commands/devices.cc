@@ -7,6 +7,7 @@
 #include "client/cli/commands/connection.h"
 #include "client/cli/render/output.h"
 #include "server/base/error.h"
+#include "server/report/format.h"
 #include "tileplan/v1/device.pb.h"
 
 namespace tileplan::cli {
@@ -18,21 +19,21 @@ std::vector<std::string> Row(const v1::Device& device) {
         std::ranges::count(device.unconfirmed(), field) > 0;
     return absl::StrCat(value, unconfirmed ? "?" : " ");
   };
-  return {
-      device.name(),
-      ShortEnumName(v1::DeviceSource_Name(device.source()), "DEVICE_SOURCE_"),
-      device.arch(),
-      marked("cu_count", device.cu_count()),
-      marked("xcd_count", device.xcd_count()),
-      marked("lds_bytes", FormatBytes(device.lds_bytes())),
-      marked("l2_bytes", FormatBytes(device.l2_bytes())),
-      marked("core_mhz", device.core_mhz()),
-      marked("memory_mhz", device.memory_mhz()),
-      marked("memory_bytes", FormatBytes(device.memory_bytes())),
-      marked("memory_gb_per_s", device.memory_gb_per_s()),
-      marked("flops_per_cycle",
-             std::llround(1e-6 * device.cu_count() * device.core_mhz() *
-                          device.flops_per_cycle().at_16_bits()))};
+  return {device.name(),
+          report::ShortEnumName(v1::DeviceSource_Name(device.source()),
+                                "DEVICE_SOURCE_"),
+          device.arch(),
+          marked("cu_count", device.cu_count()),
+          marked("xcd_count", device.xcd_count()),
+          marked("lds_bytes", report::FormatBytes(device.lds_bytes())),
+          marked("l2_bytes", report::FormatBytes(device.l2_bytes())),
+          marked("core_mhz", device.core_mhz()),
+          marked("memory_mhz", device.memory_mhz()),
+          marked("memory_bytes", report::FormatBytes(device.memory_bytes())),
+          marked("memory_gb_per_s", device.memory_gb_per_s()),
+          marked("flops_per_cycle",
+                 std::llround(1e-6 * device.cu_count() * device.core_mhz() *
+                              device.flops_per_cycle().at_16_bits()))};
 }
 
 }  // namespace

@@ -14,7 +14,6 @@
 #include "client/cli/commands/connection.h"
 #include "client/cli/commands/deployment.h"
 #include "client/cli/commands/model_commands.h"
-#include "client/cli/render/model_text.h"
 #include "client/cli/render/output.h"
 #include "server/base/error.h"
 #include "server/export/file_names.h"
@@ -22,6 +21,7 @@
 #include "server/local/installed.h"
 #include "server/local/shipped.h"
 #include "server/local/write_export.h"
+#include "server/report/model_text.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "server/rpc/convert/enums.h"
 #include "server/rpc/convert/export_convert.h"
@@ -116,24 +116,28 @@ void PrintFileCounts(const std::filesystem::path& folder,
         {FileKind::kRecord, "record",
          "of how they were made: configs are predicted, and not measured"}}) {
     const int64_t count = std::ranges::count(files, kind, &exports::File::kind);
-    if (count > 0) absl::PrintF("  %s %s\n", Counted(count, noun), purpose);
+    if (count > 0)
+      absl::PrintF("  %s %s\n", report::Counted(count, noun), purpose);
   }
 }
 
-void PrintSteps(const Subject& subject, const std::filesystem::path& folder,
+void PrintSteps(const report::Subject& subject,
+                const std::filesystem::path& folder,
                 const v1::ExportConfigsResponse& response) {
   if (!response.dense_folder_command().empty()) {
     absl::PrintF(
         "\nDense configs are read only from the engine's package. Where that "
         "is installed, run:\n  %s\n",
-        local::DenseCopyCommand(ShellWord(folder / exports::kDenseFolder),
-                                response.dense_folder_command()));
+        local::DenseCopyCommand(
+            report::ShellWord(folder / exports::kDenseFolder),
+            response.dense_folder_command()));
   }
   absl::PrintF("\nStart the engine with:\n");
   if (!response.folder_variable().empty())
     absl::PrintF("  export %s=%s\n", response.folder_variable(),
-                 ShellWord(folder));
-  for (const std::string& line : CommandLines(subject, response.launch()))
+                 report::ShellWord(folder));
+  for (const std::string& line :
+       report::CommandLines(subject, response.launch()))
     absl::PrintF("  %s\n", line);
 }
 
@@ -146,15 +150,15 @@ void PrintTuners(const std::filesystem::path& folder,
       "aiter ships, so each result starts as a copy of those, as aiter merges "
       "them in /tmp/aiter_configs.\n");
   for (const v1::AiterTuner& tuner : response.aiter_tuners()) {
-    const std::string result = ShellWord(folder / tuner.result_path());
+    const std::string result = report::ShellWord(folder / tuner.result_path());
     absl::PrintF("  ");
     if (!tuner.installed_table_command().empty())
       absl::PrintF("cp -n \"$(%s)\" %s\n  ", tuner.installed_table_command(),
                    result);
-    absl::PrintF("python3 %s -i %s -o %s", ShellWord(tuner.script()),
-                 ShellWord(folder / tuner.list_path()), result);
+    absl::PrintF("python3 %s -i %s -o %s", report::ShellWord(tuner.script()),
+                 report::ShellWord(folder / tuner.list_path()), result);
     for (const std::string& flag : tuner.flags())
-      absl::PrintF(" %s", ShellWord(flag));
+      absl::PrintF(" %s", report::ShellWord(flag));
     absl::PrintF("\n");
   }
   absl::PrintF(
@@ -162,7 +166,7 @@ void PrintTuners(const std::filesystem::path& folder,
       "first time:\n");
   for (const v1::AiterTuner& tuner : response.aiter_tuners())
     absl::PrintF("  export %s=%s\n", tuner.variable(),
-                 ShellWord(folder / tuner.result_path()));
+                 report::ShellWord(folder / tuner.result_path()));
 }
 
 void PrintOmissions(const v1::ExportConfigsResponse& response) {
@@ -186,8 +190,8 @@ absl::Status RunExport(const CommonFlags& common, const ExportFlags& flags) {
                                          flags.device_names.end());
   request.set_triton_version(flags.triton_version);
   request.set_max_configs(flags.max_configs);
-  const Subject subject = {flags.model.model,
-                           RulesOf(request.deployment().engine())};
+  const report::Subject subject = {flags.model.model,
+                                   RulesOf(request.deployment().engine())};
   TILEPLAN_ASSIGN_OR_RETURN(const local::ExportSettings settings,
                             SettingsOf(flags, subject.engine));
   TILEPLAN_ASSIGN_OR_RETURN(auto response,

@@ -10,10 +10,10 @@
 #include "client/cli/commands/page_output.h"
 #include "client/cli/commands/parse.h"
 #include "client/cli/commands/workload.h"
-#include "client/cli/render/model_page.h"
 #include "client/cli/render/output.h"
 #include "client/cli/render/print_model.h"
 #include "server/base/error.h"
+#include "server/report/model_page.h"
 #include "server/rpc/convert/deployment_convert.h"
 
 namespace tileplan::cli {
@@ -50,9 +50,9 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
   }
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto plan, connection->PlanModel(request));
-  const Subject subject = {flags.model.model,
-                           RulesOf(request.deployment().engine()),
-                           request.deployment().engine_version(), flags.rank};
+  const report::Subject subject = {
+      flags.model.model, RulesOf(request.deployment().engine()),
+      request.deployment().engine_version(), flags.rank};
   if (common.json) {
     PrintJson(plan);
   } else {
@@ -67,7 +67,8 @@ absl::Status RunPlan(const CommonFlags& common, const PlanFlags& flags) {
     TILEPLAN_ASSIGN_OR_RETURN(const auto search,
                               connection->SearchLayouts(search_request));
     TILEPLAN_RETURN_IF_ERROR(
-        PageOutput(flags.page).Write(ModelPage(subject, &plan, search)));
+        PageOutput(flags.page)
+            .Write(report::ModelPage(subject, &plan, search)));
   }
   if (!plan.violations().empty())
     return absl::FailedPreconditionError("the layout is illegal");
@@ -91,9 +92,9 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto search,
                             connection->SearchLayouts(request));
-  const Subject subject = {flags.model.model,
-                           RulesOf(request.deployment().engine()),
-                           request.deployment().engine_version()};
+  const report::Subject subject = {flags.model.model,
+                                   RulesOf(request.deployment().engine()),
+                                   request.deployment().engine_version()};
   if (common.json) {
     PrintJson(search);
   } else {
@@ -112,7 +113,8 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
     }
     TILEPLAN_RETURN_IF_ERROR(
         PageOutput(flags.page)
-            .Write(ModelPage(subject, best ? &*best : nullptr, search)));
+            .Write(
+                report::ModelPage(subject, best ? &*best : nullptr, search)));
   }
   if (std::ranges::any_of(search.layouts(), [](const auto& layout) {
         return !layout.has_fits() || layout.fits();
@@ -121,7 +123,7 @@ absl::Status RunLayouts(const CommonFlags& common, const LayoutsFlags& flags) {
   if (!search.layouts().empty())
     return absl::FailedPreconditionError("no layout fits");
   return absl::FailedPreconditionError(
-      FirstBeyondLayout(search) != nullptr
+      report::FirstBeyondLayout(search) != nullptr
           ? "no layout can mend this"
           : "no layout is legal; leave out --gpus for the fewest that work");
 }

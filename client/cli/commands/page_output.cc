@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <string>
 
-#include "client/cli/render/page.h"
 #include "server/base/file.h"
+#include "server/report/page.h"
 
 namespace tileplan::cli {
 
 local::Output PageOutput(const PageFlags& flags) {
   const auto guard = [](const std::string& path) {
     constexpr int64_t kMaxPageBytes = 64 << 20;
-    return IsOurPage(ReadFile(path, kMaxPageBytes).value_or(""))
+    return report::IsOurPage(ReadFile(path, kMaxPageBytes).value_or(""))
                ? ""
                : "it is not a page that tileplan wrote";
   };

@@ -6,9 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "client/cli/render/output.h"
 #include "google/protobuf/descriptor.h"
 #include "server/base/error.h"
+#include "server/report/format.h"
 
 namespace tileplan::cli {
 namespace {
@@ -29,18 +29,24 @@ bool IsUsageError(const absl::Status& status) {
   return status.GetPayload(kUsageMark).has_value();
 }
 
-absl::StatusOr<int> ParseEnumNumber(
-    absl::string_view flag, absl::string_view text,
+std::vector<std::string> ShortNames(
     const google::protobuf::EnumDescriptor& type) {
   const absl::string_view prefix =
       absl::StripSuffix(type.value(0)->name(), "UNSPECIFIED");
   std::vector<std::string> names;
+  for (int i = 1; i < type.value_count(); ++i)
+    names.push_back(report::ShortEnumName(type.value(i)->name(), prefix));
+  return names;
+}
+
+absl::StatusOr<int> ParseEnumNumber(
+    absl::string_view flag, absl::string_view text,
+    const google::protobuf::EnumDescriptor& type) {
+  const std::vector<std::string> names = ShortNames(type);
   for (int i = 1; i < type.value_count(); ++i) {
-    names.push_back(ShortEnumName(type.value(i)->name(), prefix));
-    if (absl::EqualsIgnoreCase(names.back(),
-                               absl::StrReplaceAll(text, {{"-", "_"}}))) {
+    if (absl::EqualsIgnoreCase(names[i - 1],
+                               absl::StrReplaceAll(text, {{"-", "_"}})))
       return type.value(i)->number();
-    }
   }
   return UsageError(flag, text,
                     absl::StrCat("one of ", absl::StrJoin(names, ", ")));

@@ -38,6 +38,10 @@ absl::StatusOr<std::vector<Integer>> ParseSizes(absl::string_view what,
   return sizes;
 }
 
+// "strict", "chunk" and "pad", for UnevenPolicy.
+std::vector<std::string> ShortNames(
+    const google::protobuf::EnumDescriptor& type);
+
 // Finds "pad" as UNEVEN_POLICY_PAD.
 absl::StatusOr<int> ParseEnumNumber(
     absl::string_view flag, absl::string_view text,

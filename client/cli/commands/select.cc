@@ -145,7 +145,7 @@ absl::Status PlanEachProblem(const CommonFlags& common,
   std::vector<std::string> refusals;
   for (int i = 0; i < whole.problems_size(); ++i) {
     *request.mutable_problem() = whole.problems(i);
-    const auto response = std::invoke(plan, *connection, request);
+    const auto response = std::invoke(plan, *connection.Call().client, request);
     if (IsUnanswered(response.status())) return response.status();
     if (!response.ok()) {
       refusals.push_back(

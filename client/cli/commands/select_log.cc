@@ -16,6 +16,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands/connection.h"
 #include "client/cli/render/print_log.h"
+#include "client/cli/render/progress.h"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
 #include "server/base/file.h"
@@ -29,17 +30,18 @@ constexpr size_t kProblemsInCall = 1024;
 constexpr int64_t kRefusalsShown = 8;
 
 absl::StatusOr<shapes::ShapeLog> ReadLog(const std::string& path) {
+  const Progress progress("reading the log");
   UnpackedFile file(path == "-" ? "/dev/stdin" : path);
   std::error_code no_size;
   const auto size_bytes =
       static_cast<int64_t>(std::filesystem::file_size(path, no_size));
   auto log = shapes::ReadShapeLog(file.stream(), [&](const LineReader& lines) {
-    absl::FPrintF(stderr, "tileplan: read %d lines%s\n", lines.number(),
-                  size_bytes > 0
-                      ? absl::StrFormat(" (%.0f%%)",
-                                        100 * Real(file.stored_bytes_read()) /
-                                            Real(size_bytes))
-                      : "");
+    TellHowFar(absl::StrFormat(
+        "read %d lines%s", lines.number(),
+        size_bytes > 0 ? absl::StrFormat(" (%.0f%%)",
+                                         100 * Real(file.stored_bytes_read()) /
+                                             Real(size_bytes))
+                       : ""));
   });
   TILEPLAN_RETURN_IF_ERROR(file.status());
   return log;
@@ -89,9 +91,7 @@ void AssumeFromName(const std::string& path, v1::Problem& problem) {
       !absl::StrContains(std::filesystem::path(path).filename().string(),
                          "a8w8_blockscale"))
     return;
-  absl::FPrintF(
-      stderr,
-      "tileplan: by the file's name, its GEMMs are FP8 with blocks of 128\n");
+  Tell("by the file's name, its GEMMs are FP8 with blocks of 128");
   problem.set_a_dtype("f8");
   problem.set_scale_block_k(128);
 }
@@ -155,9 +155,8 @@ absl::Status SelectFromLog(const CommonFlags& common, const std::string& path,
   const absl::StatusOr<shapes::ShapeLog> log = ReadLog(path);
   if (!log.ok()) return InFile("shape log", path, log.status());
   for (const shapes::SkippedLines& skipped : log->skipped)
-    absl::FPrintF(stderr, "tileplan: %s\n", ToString(skipped));
-  for (const std::string& note : log->notes)
-    absl::FPrintF(stderr, "tileplan: %s\n", note);
+    Tell(ToString(skipped));
+  for (const std::string& note : log->notes) Tell(note);
   AssumeFromName(path, *pattern.mutable_problems(0));
   auto [dense, experts] = DistinctProblems(*log, pattern.problems(0));
 

@@ -10,8 +10,8 @@
 #include "client/cli/commands/workload.h"
 #include "client/cli/render/output.h"
 #include "client/cli/render/print_sizing.h"
-#include "client/cli/render/sizing_page.h"
 #include "server/base/error.h"
+#include "server/report/sizing_page.h"
 #include "server/rpc/convert/deployment_convert.h"
 #include "tileplan/v1/serving.pb.h"
 
@@ -65,9 +65,9 @@ absl::Status RunSize(const CommonFlags& common, const SizeFlags& flags) {
   Connection connection(common);
   TILEPLAN_ASSIGN_OR_RETURN(const auto sizing,
                             connection->SizeDeployment(request));
-  const Subject subject = {flags.model.model,
-                           RulesOf(request.deployment().engine()),
-                           request.deployment().engine_version()};
+  const report::Subject subject = {flags.model.model,
+                                   RulesOf(request.deployment().engine()),
+                                   request.deployment().engine_version()};
   if (common.json) {
     PrintJson(sizing);
   } else {
@@ -75,7 +75,8 @@ absl::Status RunSize(const CommonFlags& common, const SizeFlags& flags) {
   }
   if (!flags.page.path.empty())
     TILEPLAN_RETURN_IF_ERROR(
-        PageOutput(flags.page).Write(SizingPage(subject, request, sizing)));
+        PageOutput(flags.page)
+            .Write(report::SizingPage(subject, request, sizing)));
   return sizing.choices().empty()
              ? absl::FailedPreconditionError("no deployment meets the request")
              : absl::OkStatus();

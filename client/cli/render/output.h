@@ -3,7 +3,6 @@
 #ifndef TILEPLAN_CLIENT_CLI_RENDER_OUTPUT_H_
 #define TILEPLAN_CLIENT_CLI_RENDER_OUTPUT_H_
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -25,15 +24,7 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-// Protobuf's standard JSON, with the field names of the .proto files.
-std::string ToJson(const google::protobuf::Message& message);
 void PrintJson(const google::protobuf::Message& message);
-
-// "64 KiB", "1.5 GiB".
-std::string FormatBytes(int64_t bytes);
-
-// "dram", from "RESOURCE_DRAM" and "RESOURCE_".
-std::string ShortEnumName(absl::string_view name, absl::string_view prefix);
 
 }  // namespace tileplan::cli
 

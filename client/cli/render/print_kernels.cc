@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/render/output.h"
 #include "server/gemm/gain.h"
+#include "server/report/format.h"
 
 namespace tileplan::cli {
 namespace {
@@ -82,7 +83,8 @@ std::string DescribeBasis(const Message& answer) {
   return absl::StrCat(
       "calibrated model (", answer.constants(), "; evidence: ",
       absl::StrReplaceAll(
-          ShortEnumName(v1::Evidence_Name(answer.evidence()), "EVIDENCE_"),
+          report::ShortEnumName(v1::Evidence_Name(answer.evidence()),
+                                "EVIDENCE_"),
           {{"_", " "}}),
       ")");
 }
@@ -108,10 +110,11 @@ void PrintChoices(const std::string& heading,
 
 void PrintExplanation(const std::string& shape, const v1::Choice& choice) {
   const v1::Explanation& explanation = choice.explanation();
-  absl::PrintF("\n%s with tile %s: %.0f predicted cycles, limited by %s\n",
-               shape, Sides(choice.config().tile()), choice.predicted_cycles(),
-               ShortEnumName(v1::Resource_Name(explanation.limiting_resource()),
-                             "RESOURCE_"));
+  absl::PrintF(
+      "\n%s with tile %s: %.0f predicted cycles, limited by %s\n", shape,
+      Sides(choice.config().tile()), choice.predicted_cycles(),
+      report::ShortEnumName(v1::Resource_Name(explanation.limiting_resource()),
+                            "RESOURCE_"));
   Table breakdown({"phase", ">cycles", ">share"});
   for (const v1::Term& part : explanation.breakdown()) {
     if (part.value() == 0) continue;
@@ -237,9 +240,9 @@ void PrintShardedGemm(const v1::PlanShardedGemmRequest& request,
                request.shard_count(), response.device().name(), dim);
   if (response.collective() != v1::COLLECTIVE_NONE) {
     absl::PrintF(", then %s of %s",
-                 ShortEnumName(v1::Collective_Name(response.collective()),
-                               "COLLECTIVE_"),
-                 FormatBytes(response.collective_bytes()));
+                 report::ShortEnumName(
+                     v1::Collective_Name(response.collective()), "COLLECTIVE_"),
+                 report::FormatBytes(response.collective_bytes()));
   }
   absl::PrintF("\n");
   PrintShards(response, dim);

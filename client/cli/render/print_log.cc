@@ -5,9 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/cli/render/model_text.h"
 #include "client/cli/render/output.h"
 #include "google/protobuf/wrappers.pb.h"
+#include "server/report/format.h"
+#include "server/report/model_text.h"
 #include "tileplan/v1/kernel.pb.h"
 
 namespace tileplan::cli {
@@ -37,7 +38,8 @@ std::string KindText(const v1::Problem& problem) {
   }
   if (problem.batch() > 1) absl::StrAppend(&text, ", batch ", problem.batch());
   if (problem.expert_count() > 0)
-    absl::StrAppend(&text, ", ", Counted(problem.expert_count(), "expert"));
+    absl::StrAppend(&text, ", ",
+                    report::Counted(problem.expert_count(), "expert"));
   return text;
 }
 
@@ -79,21 +81,22 @@ void PrintLog(const LogReport& report) {
     call_count += pick.call_count;
   }
   absl::PrintF("%s of %s, predicted to take %.3f ms on %s\n",
-               Counted(call_count, "call"),
-               Counted(std::ssize(report.picks), "shape"), total_us / 1000,
-               report.device.name());
+               report::Counted(call_count, "call"),
+               report::Counted(std::ssize(report.picks), "shape"),
+               total_us / 1000, report.device.name());
   table.Print();
 }
 
 void PrintLogAsJson(const LogReport& report) {
   const double total_us = TotalMicroseconds(report);
-  absl::PrintF(R"({"device":%s,"shapes":[)", ToJson(report.device));
+  absl::PrintF(R"({"device":%s,"shapes":[)", report::ToJson(report.device));
   for (const LoggedPick& pick : report.picks) {
     absl::PrintF(
         R"(%s{"problem":%s,"call_count":%d,"predicted_share":%.9g,"ranking":%s})",
         &pick == report.picks.data() ? "" : ",",
-        ToJson(Unpacked<v1::Problem>(pick.problem)), pick.call_count,
-        pick.total_us / total_us, ToJson(Unpacked<v1::Ranking>(pick.ranking)));
+        report::ToJson(Unpacked<v1::Problem>(pick.problem)), pick.call_count,
+        pick.total_us / total_us,
+        report::ToJson(Unpacked<v1::Ranking>(pick.ranking)));
   }
   absl::PrintF(R"(],"skipped":[)");
   for (const shapes::SkippedLines& skipped : report.skipped) {
@@ -101,7 +104,7 @@ void PrintLogAsJson(const LogReport& report) {
     reason.set_value(skipped.reason);
     absl::PrintF(R"(%s{"line_count":%d,"first_line":%d,"message":%s})",
                  &skipped == report.skipped.data() ? "" : ",", skipped.count,
-                 skipped.first_line, ToJson(reason));
+                 skipped.first_line, report::ToJson(reason));
   }
   absl::PrintF("]}\n");
 }

@@ -5,11 +5,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/cli/render/memory_text.h"
 #include "client/cli/render/output.h"
 #include "client/cli/render/print_text.h"
-#include "client/cli/render/serving_text.h"
 #include "server/gemm/gain.h"
+#include "server/report/memory_text.h"
+#include "server/report/serving_text.h"
 
 namespace tileplan::cli {
 namespace {
@@ -50,11 +50,11 @@ void PrintViolations(const v1::PlanModelResponse& plan) {
 
 void PrintMemory(const v1::ModelMemory& memory) {
   absl::PrintF("\nEach rank's memory:\n");
-  Print(MemoryCells(memory));
+  Print(report::MemoryCells(memory));
   if (memory.parts().empty()) return;
   absl::PrintF("\nOn the tightest rank:\n");
-  Print(MemoryPartCells(memory));
-  absl::PrintF("%s\n", LimitsSentence(memory));
+  Print(report::MemoryPartCells(memory.parts()));
+  absl::PrintF("%s\n", report::LimitsSentence(memory));
 }
 
 // Over all the GEMMs of one kind that take a config: their total time with the
@@ -103,23 +103,25 @@ void PrintGains(const v1::PlanModelResponse& plan,
   if (!lines.empty()) absl::PrintF("\n%s%s\n", lines, kGainCaveat);
 }
 
-void PrintGemms(const Subject& subject, const v1::PlanModelRequest& request,
+void PrintGemms(const report::Subject& subject,
+                const v1::PlanModelRequest& request,
                 const v1::PlanModelResponse& plan) {
   std::vector<int64_t> counts(request.token_counts().begin(),
                               request.token_counts().end());
   if (counts.empty()) {
     counts.assign(std::begin(kFirstTokenCounts), std::end(kFirstTokenCounts));
   }
-  Cells cells = {{"GEMM", "NxK", "type", ">layers", "runs on", "config"}};
+  report::Cells cells = {
+      {"GEMM", "NxK", "type", ">layers", "runs on", "config"}};
   for (const int64_t count : counts) {
     cells.headings.push_back(absl::StrCat(">M=", count));
   }
   for (const v1::ModelGemm& gemm : plan.gemms()) {
     std::vector<std::string> row = {gemm.name(),
-                                    ShapeText(gemm.problem()),
+                                    report::ShapeText(gemm.problem()),
                                     gemm.problem().b_dtype(),
                                     absl::StrCat(gemm.layer_count()),
-                                    BackendText(gemm.backend()),
+                                    report::BackendText(gemm.backend()),
                                     gemm.takes_config() ? "yes" : "no"};
     for (const int64_t count : counts) {
       const auto pick =
@@ -140,8 +142,8 @@ void PrintGemms(const Subject& subject, const v1::PlanModelRequest& request,
 
 void PrintPicks(const v1::ModelGemm& gemm) {
   absl::PrintF("\n%s, %s, runs on %s%s\n  config: %s\n  times: %s\n",
-               gemm.name(), ShapeText(gemm.problem()),
-               BackendText(gemm.backend()),
+               gemm.name(), report::ShapeText(gemm.problem()),
+               report::BackendText(gemm.backend()),
                gemm.phase() == v1::PHASE_PREFILL  ? ", in prefill only"
                : gemm.phase() == v1::PHASE_DECODE ? ", in decode only"
                                                   : "",
@@ -165,10 +167,10 @@ void PrintPicks(const v1::ModelGemm& gemm) {
   table.Print("  ");
 }
 
-void PrintFirstLaunch(const Subject& subject, const v1::Launch& launch,
+void PrintFirstLaunch(const report::Subject& subject, const v1::Launch& launch,
                       bool all) {
   constexpr int kMostNodesShown = 2;
-  std::vector<std::string> lines = CommandLines(subject, launch);
+  std::vector<std::string> lines = report::CommandLines(subject, launch);
   if (all || launch.nodes_size() <= kMostNodesShown) {
     absl::PrintF("\nTo launch the first:\n");
   } else {
@@ -184,12 +186,13 @@ void PrintFirstLaunch(const Subject& subject, const v1::Launch& launch,
 
 void PrintRejections(const v1::SearchLayoutsResponse& search, bool all) {
   if (search.rejected_count() == 0) return;
-  const std::vector<Rejection> rejections = Rejections(search);
+  const std::vector<report::Rejection> rejections = report::Rejections(search);
   const size_t shown =
       std::min(rejections.size(), all ? kAll : kFirstRejections);
   const bool is_partial = shown < rejections.size() ||
                           search.rejected_size() < search.rejected_count();
-  absl::PrintF("\n%s rejected%s:\n", Counted(search.rejected_count(), "layout"),
+  absl::PrintF("\n%s rejected%s:\n",
+               report::Counted(search.rejected_count(), "layout"),
                is_partial ? ", starting with" : "");
   for (size_t i = 0; i < shown; ++i) {
     absl::PrintF("%s\n", rejections[i].layouts);
@@ -199,35 +202,35 @@ void PrintRejections(const v1::SearchLayoutsResponse& search, bool all) {
 
 }  // namespace
 
-void PrintPlan(const Subject& subject, const PlanView& view,
+void PrintPlan(const report::Subject& subject, const PlanView& view,
                const v1::PlanModelRequest& request,
                const v1::PlanModelResponse& plan) {
-  absl::PrintF("%s\n",
-               Heading(subject, plan.model(), plan.device(), plan.gpu_count()));
-  PrintEach("", Verdict(plan));
+  absl::PrintF("%s\n", report::Heading(subject, plan.model(), plan.device(),
+                                       plan.gpu_count()));
+  PrintEach("", report::Verdict(plan));
   if (!plan.violations().empty()) {
     PrintViolations(plan);
     if (view.assumptions) PrintAssumptions(plan);
     return;
   }
   PrintEach("Warning: ", plan.warnings());
-  if (MayStart(plan.memory())) {
+  if (report::MayStart(plan.memory())) {
     absl::PrintF("\n");
-    PrintEach("", CommandLines(subject, plan.launch()));
+    PrintEach("", report::CommandLines(subject, plan.launch()));
   }
   // Whoever gives a workload has come for its times.
   if (plan.has_serving() &&
       (view.serving || request.workload().ByteSizeLong() > 0 ||
        !request.runs().empty())) {
     absl::PrintF("\nWhere a step's time goes, in predicted milliseconds:\n");
-    Print(StepCells(plan.serving()));
-    absl::PrintF("\n%s\n%s\n", BenchmarkLead("the server"),
-                 BenchmarkLine(subject, plan.serving()));
+    Print(report::StepCells(plan.serving()));
+    absl::PrintF("\n%s\n%s\n", report::BenchmarkLead("the server"),
+                 report::BenchmarkLine(subject, plan.serving()));
   }
   PrintGemms(subject, request, plan);
   if (view.weights) {
     absl::PrintF("\nRank %d's weights:\n", subject.rank);
-    Print(WeightCells(plan));
+    Print(report::WeightCells(plan));
   }
   if (view.memory) PrintMemory(plan.memory());
   if (view.kernels) std::ranges::for_each(plan.gemms(), PrintPicks);
@@ -241,26 +244,28 @@ void PrintPlan(const Subject& subject, const PlanView& view,
   }
 }
 
-void PrintLayouts(const Subject& subject, const LayoutsView& view,
+void PrintLayouts(const report::Subject& subject, const LayoutsView& view,
                   const v1::SearchLayoutsRequest& request,
                   const v1::SearchLayoutsResponse& search) {
-  const v1::Violation* beyond = FirstBeyondLayout(search);
-  absl::PrintF(
-      "%s%s\n",
-      Heading(subject, search.model(), search.device(), search.gpu_count()),
-      request.gpu_count() == 0 && beyond == nullptr ? ", the fewest that fit"
-                                                    : "");
+  const v1::Violation* beyond = report::FirstBeyondLayout(search);
+  absl::PrintF("%s%s\n",
+               report::Heading(subject, search.model(), search.device(),
+                               search.gpu_count()),
+               request.gpu_count() == 0 && beyond == nullptr
+                   ? ", the fewest that fit"
+                   : "");
   const auto& layouts = search.layouts();
   if (!layouts.empty()) {
     const bool none_fits = layouts[0].has_fits() && !layouts[0].fits();
-    absl::PrintF("%s%s. %s\n\n", Counted(layouts.size(), "legal layout"),
+    absl::PrintF("%s%s. %s\n\n",
+                 report::Counted(layouts.size(), "legal layout"),
                  none_fits ? ", but none fits" : "", search.ordering());
-    Print(LayoutCells(search), view.all ? kAll : kFirstLayouts);
+    Print(report::LayoutCells(search), view.all ? kAll : kFirstLayouts);
     if (const int hidden = layouts.size() - static_cast<int>(kFirstLayouts);
         hidden > 0 && !view.all) {
       absl::PrintF("and %d more, which --all shows\n", hidden);
     }
-    absl::PrintF("\n%s\n", LayoutLegend(search));
+    absl::PrintF("\n%s\n", report::LayoutLegend(search));
     if (!none_fits) PrintFirstLaunch(subject, layouts[0].launch(), view.all);
     PrintEach("Warning: ", layouts[0].warnings());
   }

@@ -3,7 +3,7 @@
 #ifndef TILEPLAN_CLIENT_CLI_RENDER_PRINT_MODEL_H_
 #define TILEPLAN_CLIENT_CLI_RENDER_PRINT_MODEL_H_
 
-#include "client/cli/render/model_text.h"
+#include "server/report/model_text.h"
 #include "tileplan/v1/model.pb.h"
 
 namespace tileplan::cli {
@@ -22,11 +22,11 @@ struct LayoutsView {
   bool assumptions = false;
 };
 
-void PrintPlan(const Subject& subject, const PlanView& view,
+void PrintPlan(const report::Subject& subject, const PlanView& view,
                const v1::PlanModelRequest& request,
                const v1::PlanModelResponse& plan);
 
-void PrintLayouts(const Subject& subject, const LayoutsView& view,
+void PrintLayouts(const report::Subject& subject, const LayoutsView& view,
                   const v1::SearchLayoutsRequest& request,
                   const v1::SearchLayoutsResponse& search);
 

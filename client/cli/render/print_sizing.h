@@ -8,7 +8,7 @@
 
 namespace tileplan::cli {
 
-void PrintSizing(const Subject& subject, const LayoutsView& view,
+void PrintSizing(const report::Subject& subject, const LayoutsView& view,
                  const v1::SizeDeploymentRequest& request,
                  const v1::SizeDeploymentResponse& sizing);
 

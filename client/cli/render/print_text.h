@@ -9,14 +9,14 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
-#include "client/cli/render/model_text.h"
 #include "client/cli/render/output.h"
+#include "server/report/model_text.h"
 
 namespace tileplan::cli {
 
 inline constexpr size_t kAll = std::numeric_limits<size_t>::max();
 
-inline void Print(const Cells& cells, size_t most_rows = kAll) {
+inline void Print(const report::Cells& cells, size_t most_rows = kAll) {
   Table table(cells.headings);
   for (size_t i = 0; i < std::min(cells.rows.size(), most_rows); ++i) {
     table.AddRow(cells.rows[i]);

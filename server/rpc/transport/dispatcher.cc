@@ -168,6 +168,34 @@ grpc::ServerUnaryReactor* Dispatcher::Dispatch(
   return reactor;
 }
 
+std::function<void()> Dispatcher::Dispatch(
+    size_t method, absl::string_view request,
+    std::function<void(const Services::Answer&)> deliver) {
+  const auto finish = [this, method, deliver = std::move(deliver),
+                       start = std::chrono::steady_clock::now()](
+                          const Broker::Reply& reply) {
+    const absl::Status& status = reply.answer->status();
+    if (options_.observe)
+      options_.observe({method, status.code(), ReasonOf(status), reply.source,
+                        std::chrono::steady_clock::now() - start});
+    deliver(reply.answer);
+  };
+  const absl::Status size =
+      AllMethods()[method].CheckSize(options_.limits, request.size());
+  auto outcome = size.ok()
+                     ? Ask(method, request.size(),
+                           [&](std::string& question) {
+                             absl::StrAppend(&question, request);
+                           })
+                     : Broker::Reply{std::make_shared<Broker::Answer>(size)};
+  if (auto* ticket = std::get_if<Broker::Ticket>(&outcome)) {
+    ticket->Then(finish);
+    return [ticket = std::move(*ticket)] { ticket.Cancel(); };
+  }
+  finish(std::get<Broker::Reply>(outcome));
+  return [] {};
+}
+
 ServingLoad Dispatcher::load() const {
   ServingLoad load = broker_.load();
   load.unsent_bytes = outbox_.bytes();
@@ -193,14 +221,23 @@ std::variant<Broker::Reply, Broker::Ticket> Dispatcher::Ask(
     return Broker::Reply{std::make_shared<Broker::Answer>(refusal)};
   }
 
+  return Ask(method, request.Length(), [&](std::string& question) {
+    for (const grpc::Slice& slice : slices)
+      question.append(reinterpret_cast<const char*>(slice.begin()),
+                      slice.size());
+    request.Clear();  // A thousand waiting callers need not keep a copy each.
+  });
+}
+
+std::variant<Broker::Reply, Broker::Ticket> Dispatcher::Ask(
+    size_t method, size_t request_bytes,
+    absl::FunctionRef<void(std::string&)> append) {
   // The question is all that its answer depends on.
   std::shared_ptr<const Edition> edition = this->edition();
   std::string question = absl::StrCat(edition->fingerprint, method, ":");
   const size_t start = question.size();
-  question.reserve(start + request.Length());
-  for (const grpc::Slice& slice : slices)
-    question.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
-  request.Clear();  // A thousand waiting callers need not keep a copy each.
+  question.reserve(start + request_bytes);
+  append(question);
 
   return broker_.Ask(
       std::move(question), [this, method, start, edition = std::move(edition)](

@@ -1,4 +1,4 @@
-// What every call goes through between gRPC and the broker.
+// What every call goes through between its transport and the broker.
 
 #ifndef TILEPLAN_SERVER_RPC_TRANSPORT_DISPATCHER_H_
 #define TILEPLAN_SERVER_RPC_TRANSPORT_DISPATCHER_H_
@@ -9,6 +9,7 @@
 #include <mutex>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/byte_buffer.h"
 #include "grpcpp/support/server_callback.h"
@@ -34,7 +35,12 @@ class Dispatcher {
                                      grpc::ByteBuffer& request,
                                      grpc::ByteBuffer& response);
 
-  const Limits& limits() const { return options_.limits; }
+  // As Services::Ask.
+  std::function<void()> Dispatch(
+      size_t method, absl::string_view request,
+      std::function<void(const Services::Answer&)> deliver);
+
+  const ServiceOptions& options() const { return options_; }
   Broker& broker() { return broker_; }
   ServingLoad load() const;
 
@@ -46,6 +52,10 @@ class Dispatcher {
   std::variant<Broker::Reply, Broker::Ticket> Ask(
       size_t method, const grpc::CallbackServerContext& context,
       grpc::ByteBuffer& request);
+  // `append` adds the request's bytes to a string.
+  std::variant<Broker::Reply, Broker::Ticket> Ask(
+      size_t method, size_t request_bytes,
+      absl::FunctionRef<void(std::string&)> append);
 
   DeviceCatalog& devices_;
   const ServiceOptions options_;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "grpcpp/server_builder.h"
+#include "server/base/error.h"
 #include "server/rpc/handlers/methods.h"
 #include "server/rpc/transport/dispatcher.h"
 #include "tileplan/v1/device.grpc.pb.h"
@@ -73,9 +74,8 @@ Services::Services(DeviceCatalog& devices, ServiceOptions options)
 Services::~Services() = default;
 
 void Services::AddTo(grpc::ServerBuilder& builder) {
-  const Limits& limits = parts_->dispatcher.limits();
   builder.SetMaxReceiveMessageSize(static_cast<int>(
-      std::max(limits.max_request_bytes, limits.max_model_request_bytes)));
+      std::max(limits().max_request_bytes, limits().max_model_request_bytes)));
   for (const auto& service : parts_->services)
     builder.RegisterService(service.get());
 }
@@ -85,6 +85,28 @@ std::string Services::SetModels(std::shared_ptr<Models> models) {
 }
 
 ServingLoad Services::load() const { return parts_->dispatcher.load(); }
+
+const Limits& Services::limits() const {
+  return parts_->dispatcher.options().limits;
+}
+
+absl::Status Services::Authorize(absl::string_view authorization) const {
+  const auto& authorize = parts_->dispatcher.options().authorize;
+  return authorize ? authorize(authorization) : absl::OkStatus();
+}
+
+void Services::CountRefusal(size_t method, const absl::Status& refusal) const {
+  if (const auto& observe = parts_->dispatcher.options().observe)
+    observe({.method = method,
+             .code = refusal.code(),
+             .reason = ReasonOf(refusal)});
+}
+
+std::function<void()> Services::Ask(
+    size_t method, absl::string_view request,
+    std::function<void(const Answer&)> deliver) {
+  return parts_->dispatcher.Dispatch(method, request, std::move(deliver));
+}
 
 bool Services::WaitUntilIdle(absl::Duration timeout) {
   return parts_->dispatcher.broker().WaitUntilIdle(

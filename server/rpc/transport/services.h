@@ -52,6 +52,21 @@ class Services {
   std::string SetModels(std::shared_ptr<Models> models);
 
   ServingLoad load() const;
+  const Limits& limits() const;
+
+  // These three are for a transport other than gRPC. `method` is an index into
+  // Methods.
+
+  absl::Status Authorize(absl::string_view authorization) const;
+
+  // Counts a call that did not get as far as Ask.
+  void CountRefusal(size_t method, const absl::Status& refusal) const;
+
+  // `deliver` runs once, on any thread, and perhaps at once. Returns a function
+  // that gives the call up, if it is still waiting.
+  using Answer = std::shared_ptr<const absl::StatusOr<std::string>>;
+  std::function<void()> Ask(size_t method, absl::string_view request,
+                            std::function<void(const Answer&)> deliver);
 
   // Whether every accepted call was answered in time. The answers may still be
   // on their way out.

@@ -19,6 +19,7 @@ from tileplan._torch_gpu import arch_of
 from tileplan.describe import build, document
 from tileplan.describe.faked.boards import BY_ARCH, DEVICES, Board
 from tileplan.errors import TileplanError
+from tileplan.tune.progress import Progress
 
 # The first whose layers say what they cache through get_kv_cache_config.
 _OLDEST_VLLM = (0, 35)
@@ -94,13 +95,15 @@ def _run(args: argparse.Namespace) -> None:
     files = model_files(args.model, args.revision)
     config = _parsed(files)
     _check_vllm()
-    with _stdout_to_stderr(), _source(args, files) as model:
+    progress = Progress("tileplan.describe", "loading vLLM")
+    with _stdout_to_stderr(), _source(args, files) as model, progress:
         build.start_vllm(board, args.aiter, config.get("architectures") or ())
+        progress.task = "building the model"
         try:
             made = document.describe(
                 model,
                 args.tp,
-                _report,
+                lambda layout: progress.tell(_outcome(layout)),
                 trust_remote_code=args.trust_remote_code,
                 revision=args.revision if args.trust_remote_code else None,
             )
@@ -206,9 +209,9 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(kept)
 
 
-def _report(layout: dict[str, Any]) -> None:
+def _outcome(layout: dict[str, Any]) -> str:
     name = f"tp {layout['tensor_parallel']}{', EP' if layout['expert_parallel'] else ''}"
-    _tell(f"{name}: {'refused: ' + layout['refusal'] if 'refusal' in layout else 'built'}")
+    return f"{name}: {'refused: ' + layout['refusal'] if 'refusal' in layout else 'built'}"
 
 
 def _why_not(args: argparse.Namespace, config: dict[str, Any], complaint: str) -> str:

@@ -15,6 +15,7 @@ from tileplan.tune.compilers import Compilers, spare_cores
 from tileplan.tune.export import Export, read_export
 from tileplan.tune.machine import installed_kernels
 from tileplan.tune.plan import ENGINES, Plan, TuneError
+from tileplan.tune.progress import Progress
 from tileplan.tune.results import Results
 from tileplan.tune.sweep import Sweep, duration
 from tileplan.tune.worker import Worker, open_bench
@@ -52,16 +53,17 @@ def _get_plan(args: argparse.Namespace, bundled_list: bytes | None) -> Plan:
     for notice in export.notices:
         print(f"tileplan.tune: {notice}", file=sys.stderr)
     engines = (args.engine, export.engine, installed_kernels(), "vllm")
-    plan = make_plan(
-        list(dict.fromkeys([*export.configs, *args.shapes])),
-        args.top_k,
-        server=args.server,
-        device=args.device,
-        cu_count=args.cu_count,
-        triton_version=args.triton_version,
-        exported=export.configs,
-        baseline=next(engine for engine in engines if engine in ENGINES),
-    )
+    with Progress("tileplan.tune", "choosing the configs"):
+        plan = make_plan(
+            list(dict.fromkeys([*export.configs, *args.shapes])),
+            args.top_k,
+            server=args.server,
+            device=args.device,
+            cu_count=args.cu_count,
+            triton_version=args.triton_version,
+            exported=export.configs,
+            baseline=next(engine for engine in engines if engine in ENGINES),
+        )
     export.check(plan.target)
     return plan
 
@@ -84,7 +86,8 @@ def _time(plan: Plan, args: argparse.Namespace) -> list[summary.Timed]:
     started = time.monotonic()
     start = functools.partial(open_bench, args.engine or installed_kernels(plan.baseline))
     with closing(Worker(start, args.timeout_s)) as worker:
-        machine = worker.wait_until_ready()
+        with Progress("tileplan.tune", "loading torch and Triton"):
+            machine = worker.wait_until_ready()
         for doubt in machine.check(plan.target):
             print(f"tileplan.tune: warning: {doubt}", file=sys.stderr)
         with closing(Results(args.output, interpreted=machine.gpu is None)) as results:

@@ -9,12 +9,12 @@ from datetime import timedelta
 from tileplan.tune.compilers import Case, Compilers
 from tileplan.tune.machine import Machine
 from tileplan.tune.plan import Config, Job, Plan
+from tileplan.tune.progress import Progress
 from tileplan.tune.results import Key, Outcome, Results, key_of
 from tileplan.tune.worker import Worker
 
-# A log file gets a line this often. A terminal gets one for each config, drawn over the last.
+# A log file gets a line this often.
 _LOG_INTERVAL_S = 30
-_ERASE_LINE = "\r\x1b[K"
 # Enough that making each problem's tensors again for every round costs little.
 _CONFIGS_IN_ROUND = 24
 
@@ -23,8 +23,9 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-class _Progress:
+class _Count(Progress):
     def __init__(self, total: int) -> None:
+        super().__init__("tileplan.tune", f"0/{total} configs")
         self._total = total
         self._done = 0
         self._started = self._logged = time.monotonic()
@@ -33,16 +34,11 @@ class _Progress:
         self._done += 1
         now = time.monotonic()
         left_s = (now - self._started) / self._done * (self._total - self._done)
-        line = f"{self._done}/{self._total} configs, about {duration(left_s)} left"
-        if sys.stderr.isatty():
-            print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)
-        elif self._done in (1, self._total) or now - self._logged >= _LOG_INTERVAL_S:
+        self.task = f"{self._done}/{self._total} configs, about {duration(left_s)} left"
+        is_due = self._done in (1, self._total) or now - self._logged >= _LOG_INTERVAL_S
+        if is_due and not self.is_visible:
             self._logged = now
-            print(line, file=sys.stderr)
-
-    def clear(self) -> None:
-        if sys.stderr.isatty():
-            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+            print(self.task, file=sys.stderr)
 
 
 class Sweep:
@@ -55,21 +51,19 @@ class Sweep:
         self._has_warned = False
         self._pending = self._find_pending()
         self.left_count = len(self._pending)
+        self._progress = _Count(self.left_count)
         self.failures: Counter[str] = Counter()
 
     def run(self, worker: Worker, compilers: Compilers, deadline: float | None) -> None:
         """Starts no config after `deadline`, which is on the monotonic clock."""
-        progress = _Progress(len(self._pending))
         compiling = compilers.compile(self._pending.values())
-        try:
+        with self._progress:
             for (key, case), compiled in zip(self._pending.items(), compiling, strict=True):
                 futures.wait([compiled], deadline and deadline - time.monotonic())
                 if deadline and time.monotonic() >= deadline:
                     return
                 self._record(key, self._measure(worker, case, compiled.result()))
-                progress.advance()
-        finally:
-            progress.clear()
+                self._progress.advance()
 
     def outcomes(self, job: Job) -> list[Outcome | None]:
         """For each of the job's configs. None if it has not been tried."""
@@ -96,7 +90,7 @@ class Sweep:
         if compiled.failure and not outcome.failure and not self._has_warned:
             self._has_warned = True
             warning = f"compiling ahead failed, which slows the run: {compiled.failure}"
-            print(f"tileplan.tune: warning: {warning}", file=sys.stderr)
+            self._progress.tell(f"warning: {warning}")
         return outcome
 
     def _record(self, key: Key, outcome: Outcome) -> None:
