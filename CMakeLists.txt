@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.24)
-project(tileplan VERSION 0.1.0 LANGUAGES C CXX)
+set(version_file ${CMAKE_CURRENT_SOURCE_DIR}/client/python/tileplan/_version.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_file})
+file(STRINGS ${version_file} version_line REGEX ^__version__)
+string(REGEX MATCH "[0-9.]+" version ${version_line})
+project(tileplan VERSION ${version} LANGUAGES C CXX)
 
 option(TILEPLAN_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 

@@ -8,7 +8,9 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
@@ -33,7 +35,14 @@ absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& command,
   posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY,
                                    0);
   // A child that outlives us must not keep our port or our socket's lock.
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  // One by one, since glibc before 2.34 cannot close a range.
+  std::error_code no_proc;
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/self/fd", no_proc)) {
+    if (const int fd = std::atoi(entry.path().filename().c_str());
+        fd > STDERR_FILENO)
+      posix_spawn_file_actions_addclose(&files, fd);
+  }
 
   // A group of its own lets one signal reach whatever it starts.
   posix_spawnattr_t attributes;

@@ -1,6 +1,6 @@
 """Builds the programs and the extension module with CMake, and puts them in the wheel.
 
-They link to the system's libraries. `./dev wheels` then has auditwheel copy those in.
+They link to the system's libraries. `./dev wheels` then has repair.py copy those in.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The wheels that `./dev wheels` made, and the installed C++ client."""
+"""The wheels that `./dev test` made for this system, and the installed C++ client."""
 
 import os
 import re
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(BUILD.name != "release", reason="only the releas
 
 
 def wheel(name):
-    (path,) = ROOT.glob(f"build/dist/{name}-*.whl")
+    (path,) = BUILD.glob(f"dist/{name}-*.whl")
     return path
 
 

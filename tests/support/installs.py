@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from harness import ROOT, environment
+from harness import BIN, ROOT, environment
 
 
 def git_url(folder):
@@ -20,8 +20,19 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
+def check_sizing(program, **options):
+    """The installed command prints what the built one does."""
+    words = ["size", "/dev/stdin", "--device", "mi300x=2", "--device", "h200=3", "--gpus", "16"]
+    words += ["--input-tokens", "4000", "--output-tokens", "500", "--engine-version", "0.35.0"]
+    config = (ROOT / "tests/data/models/deepseek-v3/config.json").read_bytes()
+    printed = subprocess.check_output([*program, *words], input=config, **options)
+    assert b"vllm serve" in printed
+    built = [BIN / "tileplan", *words]
+    assert printed == subprocess.check_output(built, input=config, env=environment())
+
+
 def run_readme_example(folder, *requirements):
-    """In a new virtual environment, which it returns."""
+    """Runs it and `tileplan size` in a new virtual environment, which it returns."""
     venv = folder / "venv"
     variables = environment(PYTHONPATH="")
     subprocess.run([sys.executable, "-m", "venv", venv], env=variables, check=True)
@@ -31,4 +42,5 @@ def run_readme_example(folder, *requirements):
     command = [venv / "bin/python", "-W", "error", "-c", example]
     result = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert (result.stdout, result.stderr, result.returncode) == (shown, "", 0)
+    check_sizing([venv / "bin/tileplan"], cwd=folder, env=variables)
     return venv

@@ -1,1 +1,2 @@
-__version__ = "0.1.0"
+# The one source of the version: CMake and both wheels read it, and a test holds the chart to it.
+__version__ = "0.2.0"

@@ -58,7 +58,7 @@ def to_problem(problem: problem_t) -> Problem:
 
 
 def rank(question: Question, problem: problem_t, degrade: bool = True) -> Ranking:
-    """By default it degrades whatever the client's own setting is, as Inductor catches no error."""
+    """By default it degrades whatever the client's own setting is, as Inductor guards no call."""
     client, size = default_client(), problem.size
     gemm_format, sizes = format_from(*read_format(problem)), (size.m, size.n, size.k)
     if (core := client._core()) and (ranking := question.rank(core, gemm_format, *sizes)):
