@@ -1,4 +1,4 @@
-# A server, and a Prometheus that watches it at http://127.0.0.1:9090:
+# A server with its page at http://127.0.0.1:7471, and a Prometheus that watches it at http://127.0.0.1:9090:
 #   docker compose -f deploy/compose.yaml up --build
 name: tileplan
 
@@ -18,6 +18,7 @@ services:
     # There is no TLS or token here, so only this host may reach it.
     ports:
       - 127.0.0.1:7470:7470
+      - 127.0.0.1:7471:7471
     # Above --drain-timeout-s.
     stop_grace_period: 25s
 

@@ -32,13 +32,20 @@ make_base local-rocm local-debian "$fake_hip" /opt/rocm/lib/libamdhip64.so.7
 check='
   test "$(id -u)" != 0
   export TILEPLAN_LISTEN=unix:/tmp/s TILEPLAN_SERVER=unix:/tmp/s TILEPLAN_HTTP_LISTEN=127.0.0.1:0
+  export TILEPLAN_TOKEN_FILE=/tmp/token
+  echo "token-$RANDOM$RANDOM" >/tmp/token
   FAKE_HIP_GPUS="gfx942 304 8" tileplan-server $2 2>/tmp/log &
   trap "cat /tmp/log" EXIT
   until tileplan health; do sleep 0.2; done
   tileplan select 4096x1280x8192 | grep 4096x1280x8192
-  exec 3<>"/dev/tcp/127.0.0.1/$(grep -oP "http_address\":\"127.0.0.1:\K\d+" /tmp/log)"
+  port=$(grep -oP "http_address\":\"127.0.0.1:\K\d+" /tmp/log)
+  exec 3<>"/dev/tcp/127.0.0.1/$port"
   printf "GET /metrics HTTP/1.0\r\n\r\n" >&3
   grep -F "grpc_version=\"$1\"" <&3
+  exec 3<>"/dev/tcp/127.0.0.1/$port"
+  printf "POST /v1/ListDevices HTTP/1.0\r\nHost: localhost\r\nContent-Type: application/json\r\n" >&3
+  printf "Authorization: Bearer $(</tmp/token)\r\n\r\n" >&3
+  grep -oF "\"default_device\":" <&3
   kill -TERM $!
   wait $!'
 

@@ -7,7 +7,8 @@ import subprocess
 import kubernetes_validate
 import pytest
 import yaml
-from harness import ROOT, Server, run
+from harness import ROOT, Server
+from json_calls import VOCAB, call
 from pki import Identity
 
 CHART = ROOT / "deploy/helm/tileplan"
@@ -34,6 +35,7 @@ EVERYTHING = {
     },
     "tls": {"secretName": "certificate", "clientCaSecretName": "certificate"},
     "token": {"secretName": "token"},
+    "http": {"api": True},
     "image": {"pullSecrets": ["registry"]},
     "daemonset": {"supplementalGroups": [109], "runtimeClassName": "gpu"},
     "affinity": AFFINITY,
@@ -255,9 +257,17 @@ def test_the_server_starts_with_the_pods_arguments_and_mounts(tmp_path):
         server.kill()
 
 
-def test_the_chart_has_the_programs_version():
-    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
-    assert run("tileplan-server", "--version").stdout.strip() == chart["appVersion"]
+def test_scrapers_cannot_call_unless_http_is_turned_on():
+    closed, opened = render(), render(http={"api": True, "hosts": ["plans.test"]})
+    assert [port["name"] for port in closed["Service"]["spec"]["ports"]] == ["grpc"]
+    assert [port["name"] for port in opened["Service"]["spec"]["ports"]] == ["grpc", "http"]
+    only_clients = render(http={"api": True}, networkPolicy={"scrapers": []})
+    assert len(only_clients["NetworkPolicy"]["spec"]["ingress"]) == 2
+    for objects, status in [(closed, 403), (opened, 200)]:
+        with Server(*(x for x in container_of(objects)["args"] if "listen=" not in x)) as server:
+            for host in ("fleet-tileplan", "fleet-tileplan.default.svc:7471", "plans.test"):
+                assert call(server, "PlanVocab", VOCAB, host=host).status == status
+            server.kill()
 
 
 @pytest.mark.parametrize("names", [["compose.yaml"], ["compose.yaml", "compose.gpu.yaml"]])

@@ -33,6 +33,14 @@ server:
   # Any other flags, such as --max-problems=8192.
   extraArgs: []
 
+http:
+  # Serves the JSON routes and the web page on port 7471, and adds that port to the Service.
+  # Metrics are on the same port, so networkPolicy.scrapers can then call too, unless there is a
+  # token or a client CA.
+  api: false
+  # Names by which it is called, other than the Service's, such as an Ingress's.
+  hosts: []
+
 tls:
   # A Secret with tls.crt and tls.key, as cert-manager makes. It turns TLS on.
   secretName: ""

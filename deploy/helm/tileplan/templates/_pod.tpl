@@ -165,6 +165,15 @@ of the given terms is repeated with each label.
 {{- $server := .Values.server -}}
 - --listen=0.0.0.0:7470
 - --http-listen=0.0.0.0:7471
+{{- $http := .Values.http | default dict }}
+{{- if $http.api }}
+{{- $name := include "tileplan.fullname" . }}
+{{- $inNamespace := printf "%s.%s" $name .Release.Namespace }}
+{{- $own := list $name $inNamespace (printf "%s.svc" $inNamespace) (printf "%s.svc.cluster.local" $inNamespace) }}
+- --http-hosts={{ concat $own ($http.hosts | default list) | join "," }}
+{{- else }}
+- --http-api=off
+{{- end }}
 - --threads={{ int64 $server.threads }}
 - --max-waiting-calls={{ int64 $server.maxWaitingCalls }}
 - --cache-bytes={{ int64 $server.cacheBytes }}

@@ -11,7 +11,11 @@ spec:
   {{- if or $policy.clients $policy.scrapers }}
   ingress:
     {{- /* A rule with no peers would let everyone in. */}}
-    {{- range $port, $peers := dict "grpc" $policy.clients "http" $policy.scrapers }}
+    {{- $http := $policy.scrapers | default list }}
+    {{- if (.Values.http).api }}
+    {{- $http = concat $http ($policy.clients | default list) | uniq }}
+    {{- end }}
+    {{- range $port, $peers := dict "grpc" $policy.clients "http" $http }}
     {{- if $peers }}
     - ports:
         - port: {{ $port }}

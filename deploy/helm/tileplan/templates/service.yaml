@@ -15,3 +15,8 @@ spec:
       port: 7470
       targetPort: grpc
       appProtocol: {{ if .Values.tls.secretName }}tls{{ else }}grpc{{ end }}
+    {{- if (.Values.http).api }}
+    - name: http
+      port: 7471
+      targetPort: http
+    {{- end }}
