@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One server plans Qwen3-235B from its config, and then tells eight workers how to run Llama-3.1-70B.
+# One server sizes and plans Qwen3-235B from its config, and then tells eight workers how to run Llama-3.1-70B.
 # `./dev demo` runs this with the built programs on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/../tests/data/models"
@@ -40,7 +40,11 @@ show() {
   "$@" 2>&1
 }
 
-echo "== Qwen3-235B in FP8, from its config.json"
+echo "== Qwen3-235B in FP8, from its config.json: the GPUs for a load, and the command that starts them"
+show tileplan size qwen3-235b-fp8 --device mi355x=3.5 --device h200=3.0 --aiter \
+  --input-tokens 2000 --output-tokens 400 --requests-per-second 20 --ttft-ms 1500 --tpot-ms 40
+
+printf '\n== Its layouts on eight GPUs, one that will not load, and one that will\n'
 show tileplan layouts qwen3-235b-fp8 --gpus 8
 if show tileplan plan qwen3-235b-fp8 --tp 32; then exit 1; fi
 show tileplan plan qwen3-235b-fp8 --tp 8 --ep

@@ -36,10 +36,14 @@ def no_server(tmp_path):
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """A Hugging Face cache that holds deepseek-ai/DeepSeek-V3."""
-    repository = tmp_path / "hub/models--deepseek-ai--DeepSeek-V3"
-    for folder in ("refs", "snapshots/older"):
-        (repository / folder).mkdir(parents=True)
-    (repository / "refs/main").write_text("e815299")
-    (repository / "snapshots/e815299").symlink_to(models.FOLDER / "deepseek-v3")
+    """A Hugging Face cache that holds two models."""
+    for name, model in [
+        ("deepseek-ai--DeepSeek-V3", "deepseek-v3"),
+        ("Qwen--Qwen3-235B-A22B-FP8", "qwen3-235b-fp8"),
+    ]:
+        repository = tmp_path / f"hub/models--{name}"
+        for folder in ("refs", "snapshots/older"):
+            (repository / folder).mkdir(parents=True)
+        (repository / "refs/main").write_text("e815299")
+        (repository / "snapshots/e815299").symlink_to(models.FOLDER / model)
     monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))

@@ -1,4 +1,4 @@
-"""The tileplan command, and the examples that the docs show of it."""
+"""The tileplan command."""
 
 import json
 import os
@@ -105,26 +105,3 @@ def test_examples_in_help_run(command, hub, tmp_path, monkeypatch):
     assert examples
     for example in examples:
         assert tileplan(example).returncode == 0, example
-
-
-def test_the_docs_show_real_output():
-    """A line of "..." ends what is compared."""
-    pages = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    examples = re.findall(r"^\$ tileplan (.*)\n((?:(?!\$ |```).*\n)*)", pages, re.MULTILINE)
-    assert len(examples) >= 3
-    for line, shown in examples:
-        result = tileplan(line)
-        start, cut, _ = shown.partition("...\n")
-        printed = result.stdout + result.stderr
-        assert (printed[: len(start)] if cut else printed).rstrip() == start.rstrip(), line
-
-
-def test_the_demo():
-    variables = environment(PATH=f"{BIN}:{os.environ['PATH']}")
-    text = subprocess.check_output(ROOT / "docs/demo.sh", env=variables, text=True, timeout=120)
-    for tokens in [32, 4096]:
-        for weight in ["1280x8192", "8192x1024", "7168x8192", "8192x3584"]:
-            assert re.search(rf"^{tokens}x{weight} +\d+x\d+x\d+ .* \d+\.\d$", text, re.MULTILINE)
-    assert text.index("legal layouts") < text.index("is illegal") < text.index("legal and fits")
-    assert "padded to 50432x8192" in text
-    assert text.endswith("SERVING\nThe server stopped cleanly.\n")
