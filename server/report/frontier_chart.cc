@@ -60,9 +60,9 @@ Html FrontierAxes(const LinearAxis& x, const LinearAxis& y) {
     axes += Label(x.Pixel(tick * x.step), y.start + 18, "middle",
                   absl::StrCat(tick * x.step));
   return axes +
-         Label((x.start + x.end) / 2, y.start + 40, "middle",
+         Label((x.start + x.end) / 2, y.start + 44, "middle",
                "tokens a second for one user") +
-         Label(0, y.end - 14, "start", "output tokens a second for each GPU");
+         Label(0, y.end - 20, "start", "output tokens a second for each GPU");
 }
 
 Html Dot(const v1::SizedDeployment& sized, const LinearAxis& x,

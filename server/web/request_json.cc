@@ -11,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "google/protobuf/util/json_util.h"
 #include "nlohmann/json.hpp"
@@ -28,6 +29,12 @@ constexpr size_t kShownBytes = 200;
 
 absl::Status BadBody(absl::string_view complaint) {
   return CallError(Reason::kInvalidField, absl::StrCat("the body ", complaint));
+}
+
+// A library's complaint may hold any bytes of the body.
+std::string Printable(absl::string_view complaint) {
+  return absl::StrReplaceAll(absl::CHexEscape(complaint.substr(0, kShownBytes)),
+                             {{"\\'", "'"}, {"\\\"", "\""}});
 }
 
 absl::Status CheckAtMost(int64_t count, int64_t most, absl::string_view what) {
@@ -222,8 +229,7 @@ absl::StatusOr<std::string> Checked(absl::string_view body,
     absl::string_view cause = error.what();
     if (const size_t start = cause.find(": "); start != cause.npos)
       cause.remove_prefix(start + 2);
-    return BadBody("is not JSON in UTF-8: " +
-                   absl::CHexEscape(cause.substr(0, kShownBytes)));
+    return BadBody("is not JSON in UTF-8: " + Printable(cause));
   }
   if (!json.is_object()) return BadBody("must be a JSON object");
   TILEPLAN_RETURN_IF_ERROR(CheckMessage(json, type));
@@ -240,9 +246,8 @@ absl::Status ParseRequestJson(absl::string_view body, const Limits& limits,
   const auto status =
       google::protobuf::util::JsonStringToMessage(text, &request);
   if (status.ok()) return absl::OkStatus();
-  return BadBody(
-      "breaks Protobuf's JSON mapping: " +
-      absl::CHexEscape(std::string(status.message()).substr(0, kShownBytes)));
+  return BadBody("breaks Protobuf's JSON mapping: " +
+                 Printable(std::string(status.message())));
 }
 
 }  // namespace tileplan::web

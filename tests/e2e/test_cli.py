@@ -1,14 +1,12 @@
 """The tileplan command."""
 
 import json
-import os
 import re
 import shlex
-import subprocess
 
 import models
 import pytest
-from harness import BIN, ROOT, environment, run
+from harness import ROOT, run
 
 
 def tileplan(line, **variables):

@@ -58,7 +58,7 @@ def test_the_demo():
     for tokens in [32, 4096]:
         for weight in ["1280x8192", "8192x1024", "7168x8192", "8192x3584"]:
             assert re.search(rf"^{tokens}x{weight} +\d+x\d+x\d+ .* \d+\.\d$", text, re.MULTILINE)
-    assert text.index("price/hour") < text.index("\nvllm serve ") < text.index("legal layouts")
+    assert text.index("price/hour") < text.index("vllm serve ") < text.index("legal layouts")
     assert "All 8 workers got the same plan." in text
     assert text.index("legal layouts") < text.index("is illegal") < text.index("legal and fits")
     assert "padded to 50432x8192" in text

@@ -44,9 +44,18 @@ def in_old_root(tmp_path_factory):
         shutil.copy(root / "old/lib" / name, root / "lib64")
     for name in ("proc", "dev", "tmp"):
         (root / name).mkdir()
-    suited = ["--python-version=3.10", "--only-binary=:all:"]
+    suited = ["--only-binary=:all:"]
     suited += [f"--platform=manylinux{tag}_x86_64" for tag in ("_2_28", "2014")]
-    download = [sys.executable, "-m", "pip", "download", "-q", "-d", root / "wheels", *suited]
+    download = [
+        root / "python/bin/python",
+        "-m",
+        "pip",
+        "download",
+        "-q",
+        "-d",
+        root / "wheels",
+        *suited,
+    ]
     subprocess.run([*download, *WHEELS], check=True)
     mounts = 'mount --rbind /proc "$0/proc" && mount --rbind /dev "$0/dev" && exec chroot "$0" "$@"'
     return ["unshare", "--mount", "sh", "-c", mounts, root]
