@@ -25,7 +25,8 @@ struct Served {
 void Check(const http::Head& head, const http::Response& response) {
   if (response.content_type == "application/json") {
     const auto body = nlohmann::json::parse(response.body);
-    if (response.status != 200 && body.at("details").at(0).at("reason") == "")
+    if (response.status != 200 &&
+        body.at("details").at(0).at("reason").get<std::string>().empty())
       std::abort();
   } else if (response.status != 200 ||
              (head.path != "/" &&
