@@ -6,7 +6,7 @@ import resource
 import select
 
 import pytest
-from harness import Server, wait_for
+from harness import BUILD, Server, wait_for
 from json_calls import VOCAB, call, connect, costly, head_of, read_reply, request_of
 
 OK = (200, "ok\n")
@@ -87,15 +87,31 @@ def test_large_bodies_are_bounded_together_and_crowd_out_no_small_one():
         wait_for(lambda: call(server, "PlanModel", b" " * (33 << 20)).status == 400)
 
 
-def test_probes_get_in_past_more_peers_than_there_are_descriptors():
-    with Server() as server, contextlib.ExitStack() as stack:
-        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (128, 128))
+@contextlib.contextmanager
+def crowded(server):
+    """200 peers hold half a request each, and a probe still gets in."""
+    with contextlib.ExitStack() as stack:
         for _ in range(200):
             stack.enter_context(connect(server)).sendall(b"POST /v1/Pl")
         with connect(server) as probe:
             probe.settimeout(3)  # Before the others' own time is up.
             probe.sendall(head_of("/healthz", "GET"))
             assert read_reply(probe).status == 200
+        yield
+
+
+def test_a_crowd_leaves_descriptors_for_probes_and_for_grpc():
+    with Server(under=["prlimit", "--nofile=128"]) as server, crowded(server):
+        assert server.get("/readyz")[0] == 200
+        assert server.call("GetServerInfo").version
+
+
+@pytest.mark.skipif(BUILD.name == "sanitizers", reason="UBSan opens a pipe to check a vptr")
+def test_probes_get_in_when_no_descriptor_is_left():
+    with Server() as server:
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (128, 128))
+        with crowded(server):
+            assert server.get("/healthz") == OK
 
 
 def test_costly_calls_queue_as_grpcs_do_and_stop_when_their_callers_go():

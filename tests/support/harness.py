@@ -133,13 +133,15 @@ def sides(text):
 class Server:
     """A tileplan-server on a free port. Leaving the `with` block checks its exit."""
 
-    def __init__(self, *args, listen="127.0.0.1:0", until="serving", bin_dir=BIN, **variables):
+    def __init__(
+        self, *args, listen="127.0.0.1:0", until="serving", bin_dir=BIN, under=(), **variables
+    ):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name) / "log"
         addresses = {"TILEPLAN_LISTEN": listen, "TILEPLAN_HTTP_LISTEN": "127.0.0.1:0"}
         with open(self._log, "w") as log:
             self.process = subprocess.Popen(
-                [bin_dir / "tileplan-server", *map(str, args)],
+                [*under, bin_dir / "tileplan-server", *map(str, args)],
                 env=environment(**addresses | variables),
                 stderr=log,
             )
