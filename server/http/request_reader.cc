@@ -59,14 +59,16 @@ absl::Status RequestReader::Parse() {
     used += parser_->put(boost::asio::buffer(pending_) + used, error);
   pending_.erase(0, used);
 
-  // Beast puts no limit on the line that starts a chunk.
-  const bool needs_more = error == beast::error::need_more;
-  if (error == beast::error::header_limit ||
-      (needs_more && std::ssize(pending_) > kMaxHeadBytes))
+  // Only newer releases of Beast limit the line that starts a chunk.
+  if (error == beast::error::need_more && std::ssize(pending_) > kMaxHeadBytes)
+    error = has_head() ? beast::error::bad_chunk_extension
+                       : beast::error::header_limit;
+  if (error == beast::error::header_limit)
     return CallError(Reason::kLimitExceeded,
                      absl::StrCat("the request's headers pass the limit of ",
                                   kMaxHeadBytes, " bytes"));
-  if (error && !needs_more) return NotHttp(error.message());
+  if (error && error != beast::error::need_more)
+    return NotHttp(error.message());
   // A proxy in front might disagree on where such a body ends.
   if (has_head() && !parser_->chunked() &&
       parser_->get().count(beast::field::transfer_encoding) > 0)

@@ -37,7 +37,7 @@ def test_slow_requests_are_told_so_and_silent_peers_are_dropped(server):
         (head_of("/v1/PlanVocab", content_length=(2 << 20) + 1), 413),
         (head_of("/v1/PlanModel", content_length=1 << 63, expect="100-continue"), 413),
         (CHUNKED + b"300000\r\n" + b" " * (3 << 20), 413),
-        (CHUNKED + b"1;" + b"x" * 99_999, 431),
+        (CHUNKED + b"1;" + b"x" * 99_999, 400),
         (head_of("/healthz", "GET", cookie="x" * 17_000), 431),
         (head_of("/v1/PlanVocab", content_length=-1), 400),
         (head_of("/v1/PlanVocab", content_length=2, transfer_encoding="chunked"), 400),
