@@ -22,6 +22,7 @@
 #include "server/gemm/calibrated/fit/learn.h"
 #include "server/gemm/kernels/triton/engine_default.h"
 #include "server/local/output.h"
+#include "server/report/model_text.h"
 
 namespace tileplan::cli {
 namespace {

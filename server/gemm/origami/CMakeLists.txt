@@ -8,4 +8,4 @@ tileplan_library(origami
 # no value.
 target_compile_options(tileplan_origami PRIVATE -fno-trapping-math)
 # The model's small functions are spread over many files, and must be inlined into each other.
-set_target_properties(tileplan_origami PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(tileplan_origami PROPERTIES UNITY_BUILD ON)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/base/arithmetic.h"
+
 namespace tileplan::llm {
 namespace {
 
