@@ -2,7 +2,8 @@
 # docker build -t tileplan:rocm --target rocm .   asks HIP as well
 #
 # Both hold the same programs, on conda-forge's gRPC: Debian's predates several
-# fixes for denial of service.
+# fixes for denial of service. Their JSON routes are off, as a container cannot
+# see whether its port for metrics is published more widely than gRPC's.
 ARG DEBIAN_BASE=debian:bookworm-slim
 ARG MICROMAMBA_BASE=mambaorg/micromamba:2.3.2
 # Its glibc must be no older than Debian's.
@@ -27,7 +28,7 @@ FROM ${ROCM_BASE} AS rocm
 RUN echo /opt/rocm/lib > /etc/ld.so.conf.d/rocm.conf && ldconfig
 COPY --from=build /opt/tileplan /opt/tileplan
 USER 10001:10001
-ENV PATH=/opt/tileplan/bin:$PATH TILEPLAN_LISTEN=0.0.0.0:7470 TILEPLAN_HTTP_LISTEN=0.0.0.0:7471
+ENV PATH=/opt/tileplan/bin:$PATH TILEPLAN_LISTEN=0.0.0.0:7470 TILEPLAN_HTTP_LISTEN=0.0.0.0:7471 TILEPLAN_HTTP_API=off
 EXPOSE 7470 7471
 HEALTHCHECK --interval=10s --timeout=5s --start-period=15s CMD ["tileplan", "health", "--timeout-s", "3"]
 ENTRYPOINT ["tileplan-server"]
@@ -36,7 +37,7 @@ FROM ${DEBIAN_BASE} AS small
 COPY --from=build /opt/tileplan /opt/tileplan
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
-ENV PATH=/opt/tileplan/bin:$PATH TILEPLAN_LISTEN=0.0.0.0:7470 TILEPLAN_HTTP_LISTEN=0.0.0.0:7471
+ENV PATH=/opt/tileplan/bin:$PATH TILEPLAN_LISTEN=0.0.0.0:7470 TILEPLAN_HTTP_LISTEN=0.0.0.0:7471 TILEPLAN_HTTP_API=off
 EXPOSE 7470 7471
 HEALTHCHECK --interval=10s --timeout=5s --start-period=15s CMD ["tileplan", "health", "--timeout-s", "3"]
 ENTRYPOINT ["tileplan-server"]

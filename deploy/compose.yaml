@@ -15,6 +15,7 @@ services:
     image: tileplan
     environment:
       TILEPLAN_DEVICE: ${TILEPLAN_DEVICE:-}
+      TILEPLAN_HTTP_API: "on"
     # There is no TLS or token here, so only this host may reach it.
     ports:
       - 127.0.0.1:7470:7470

@@ -45,16 +45,22 @@ check='
   exec 3<>"/dev/tcp/127.0.0.1/$port"
   printf "POST /v1/ListDevices HTTP/1.0\r\nHost: localhost\r\nContent-Type: application/json\r\n" >&3
   printf "Authorization: Bearer $(</tmp/token)\r\n\r\n" >&3
-  grep -oF "\"default_device\":" <&3
+  grep -oF -- "$3" <&3
   kill -TERM $!
   wait $!'
+
+# call_image TARGET SERVER_FLAGS TEXT_OF_THE_JSON_REPLY
+call_image() {
+  buildah run --isolation chroot "$(buildah from --pull-never "tileplan:$1")" -- \
+    timeout 60 bash -euc "$check" check "$(sed -n 's/^libgrpc=//p' deploy/current-grpc.txt)" "$2" "$3"
+}
 
 # check_image TARGET SERVER_FLAG
 check_image() {
   buildah build --layers --isolation chroot --format docker --pull-never --target "$1" --tag "tileplan:$1" \
     --build-arg DEBIAN_BASE=local-debian --build-arg MICROMAMBA_BASE=local-micromamba --build-arg ROCM_BASE=local-rocm .
-  buildah run --isolation chroot "$(buildah from --pull-never "tileplan:$1")" -- \
-    timeout 60 bash -euc "$check" check "$(sed -n 's/^libgrpc=//p' deploy/current-grpc.txt)" "$2"
+  call_image "$1" "$2" "by --http-api off"
+  call_image "$1" "$2 --http-api=on" '"default_device":'
 }
 
 check_image small --device=mi300x

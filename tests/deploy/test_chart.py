@@ -264,7 +264,8 @@ def test_scrapers_cannot_call_unless_http_is_turned_on():
     only_clients = render(http={"api": True}, networkPolicy={"scrapers": []})
     assert len(only_clients["NetworkPolicy"]["spec"]["ingress"]) == 2
     for objects, status in [(closed, 403), (opened, 200)]:
-        with Server(*(x for x in container_of(objects)["args"] if "listen=" not in x)) as server:
+        args = [arg for arg in container_of(objects)["args"] if "listen=" not in arg]
+        with Server(*args, TILEPLAN_HTTP_API="off") as server:  # As the images set it.
             for host in ("fleet-tileplan", "fleet-tileplan.default.svc:7471", "plans.test"):
                 assert call(server, "PlanVocab", VOCAB, host=host).status == status
             server.kill()
@@ -277,6 +278,7 @@ def test_compose(names):
         command, cwd=ROOT / "deploy", env=os.environ | {"RENDER_GID": "109"}
     )
     services = json.loads(config)["services"]
+    assert services["tileplan"]["environment"]["TILEPLAN_HTTP_API"] == "on"
     mounts = [volume for volume in services["prometheus"]["volumes"] if volume["type"] == "bind"]
     assert [os.path.isfile(mount["source"]) for mount in mounts] == [True, True]
     assert {port["host_ip"] for service in services.values() for port in service["ports"]} == {

@@ -170,6 +170,7 @@ of the given terms is repeated with each label.
 {{- $name := include "tileplan.fullname" . }}
 {{- $inNamespace := printf "%s.%s" $name .Release.Namespace }}
 {{- $own := list $name $inNamespace (printf "%s.svc" $inNamespace) (printf "%s.svc.cluster.local" $inNamespace) }}
+- --http-api=on
 - --http-hosts={{ concat $own ($http.hosts | default list) | join "," }}
 {{- else }}
 - --http-api=off
