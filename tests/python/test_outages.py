@@ -210,3 +210,29 @@ def test_a_fork_never_meets_grpc_as_it_stops(server):
             os.wait()
     """
     assert alone.run(script, default_address=server.address) == ""
+
+
+def test_a_thread_of_grpc_is_seen_as_it_hands_over_to_the_next():
+    """gRPC stops so: one of its last threads starts another, and ends."""
+    script = """
+        import _thread, pathlib
+        named, stop, stopped = (threading.Event() for _ in range(3))
+
+        def relay():
+            time.sleep(0.0001)
+            stopped.set() if stop.is_set() else _thread.start_new_thread(relay, ())
+
+        def first():
+            pathlib.Path("/proc/thread-self/comm").write_text("grpc_relay")  # The rest inherit it.
+            named.set()
+            relay()
+
+        _thread.start_new_thread(first, ())
+        named.wait()
+        print("missed", sum(not tileplan._fork._grpc_has_threads() for _ in range(10_000)))
+        stop.set()
+        stopped.wait()
+        while tileplan._fork._grpc_has_threads():
+            time.sleep(0.001)
+    """
+    assert alone.run(script) == "missed 0\n"

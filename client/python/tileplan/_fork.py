@@ -76,11 +76,19 @@ def inside_grpc() -> Iterator[None]:
 
 
 def _grpc_has_threads() -> bool:
+    """True also when in doubt: a thread that ends as we look may have started another.
+
+    A listing of threads is no snapshot, but the kernel's count is. If as many threads were listed
+    before the count and still have a name after it, they were all that there was.
+    """
     try:
-        names = [path.read_bytes() for path in Path("/proc/self/task").glob("*/comm")]
+        threads = set(Path("/proc/self/task").iterdir())
+        status = Path("/proc/self/status").read_bytes()
+        names = [(thread / "comm").read_bytes() for thread in threads]
     except OSError:
-        return True  # A thread has just ended, and may have started another.
-    return any(name.startswith(_GRPC_THREADS) for name in names)
+        return True
+    is_whole = b"\nThreads:\t%d\n" % len(threads) in status
+    return not is_whole or any(name.startswith(_GRPC_THREADS) for name in names)
 
 
 def _let_grpc_stop() -> None:
