@@ -13,6 +13,7 @@ MODULE = BUILD / "lib/tileplan/_core.abi3.so"
 # Far longer than any test waits.
 ENDLESS = {"TILEPLAN_MAX_WORK_UNITS": 2**40, "TILEPLAN_MAX_REPLY_BYTES": 2**30}
 PRELUDE = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's `&` ignores it.
         tiles = [(m, n, k) for m in range(16, 257, 16) for n in range(16, 257, 16) for k in range(16, 257, 16)]
         def slow(client=client, count=4096):
             problems = [tileplan.Problem(m, 4096, 4096) for m in range(1, count + 1)]
