@@ -1,4 +1,4 @@
-foreach(file index.html page.css page.js)
+foreach(file index.html page.css page.js files.js)
   tileplan_embed(page/${file} ${file}.inc)
 endforeach()
 
@@ -20,5 +20,5 @@ set_source_files_properties(${openapi_source} PROPERTIES SKIP_UNITY_BUILD_INCLUS
 tileplan_library(web
   SOURCES door.cc errors.cc exchanges.cc files.cc request_json.cc routes.cc views.cc ${openapi_source}
   PUBLIC tileplan_http tileplan_serving tileplan_transport
-  PRIVATE nlohmann_json::nlohmann_json tileplan_report)
+  PRIVATE absl::flat_hash_set nlohmann_json::nlohmann_json tileplan_report)
 target_include_directories(tileplan_web PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -70,9 +70,14 @@ std::function<void()> Exchanges::Start(Order order, std::string body,
 
 void Exchanges::Ask(const Handle& exchange) {
   const size_t method = exchange->order.method;
+  std::unique_lock lock(mutex_);
+  const bool is_wanted = !exchange->is_given_up;
+  lock.unlock();
   auto request = NewMessage(method, "Request");
-  const absl::Status status = ParseRequestJson(
-      std::exchange(exchange->body, {}), services_.limits(), *request);
+  const absl::Status status =
+      is_wanted ? ParseRequestJson(std::exchange(exchange->body, {}),
+                                   services_.limits(), *request)
+                : absl::CancelledError("the caller has gone");
   if (!status.ok()) {
     services_.CountRefusal(method, status);
     return Finish(exchange, status);
@@ -84,7 +89,7 @@ void Exchanges::Ask(const Handle& exchange) {
       method, bytes, [this, exchange](const Services::Answer& answer) {
         pool_.Submit([this, exchange, answer] { Finish(exchange, *answer); });
       });
-  std::unique_lock lock(mutex_);
+  lock.lock();
   exchange->cancel = std::move(cancel);
   if (!exchange->is_given_up) return;
   lock.unlock();

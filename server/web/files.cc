@@ -15,6 +15,10 @@ constexpr char kStyles[] =
 constexpr char kScript[] =
 #include "page.js.inc"
     ;
+constexpr char kFilesScript[] =
+#include "files.js.inc"
+    ;
+constexpr char kScriptType[] = "text/javascript; charset=utf-8";
 
 // Bars have their widths in style attributes.
 constexpr char kPolicy[] =
@@ -30,8 +34,8 @@ std::optional<http::Response> FileAt(absl::string_view path) {
   if (path == "/page.css")
     return {{200, "text/css; charset=utf-8",
              absl::StrCat(report::Stylesheet(), kStyles)}};
-  if (path == "/page.js")
-    return {{200, "text/javascript; charset=utf-8", kScript}};
+  if (path == "/page.js") return {{200, kScriptType, kScript}};
+  if (path == "/files.js") return {{200, kScriptType, kFilesScript}};
   if (path == "/v1/openapi.json") return {{200, kJsonType, kOpenApi}};
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -16,6 +17,7 @@
 #include "google/protobuf/util/json_util.h"
 #include "nlohmann/json.hpp"
 #include "server/base/error.h"
+#include "server/base/json_blanks.h"
 
 namespace tileplan::web {
 namespace {
@@ -106,6 +108,30 @@ absl::StatusOr<std::string> WithFilesAsBytes(absl::string_view body,
   }
   absl::StrAppend(&result, body.substr(copied));
   return result;
+}
+
+// Of two, the parser would keep one in silence. `text` is well-formed.
+absl::Status CheckNoFieldTwice(absl::string_view text) {
+  std::vector<absl::flat_hash_set<std::string>> open_objects;
+  absl::string_view key;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      const size_t start = at + 1;
+      at = EndOfString(text, at);
+      key = text.substr(start, at - start);
+    } else if (text[at] == '{') {
+      open_objects.emplace_back();
+    } else if (text[at] == '}') {
+      open_objects.pop_back();
+    } else if (text[at] == ':') {
+      // Both spellings of a name come to the same.
+      std::string name = absl::AsciiStrToLower(key);
+      std::erase(name, '_');
+      if (!open_objects.back().insert(std::move(name)).second)
+        return BadBody(absl::StrCat("gives ", Quoted(key), " twice"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Wants(const Json& value, absl::string_view wanted,
@@ -219,10 +245,15 @@ absl::Status CheckMessage(Json& value, const Descriptor& type) {
 absl::StatusOr<std::string> Checked(absl::string_view body,
                                     const Limits& limits,
                                     const Descriptor& type) {
+  // The parser would take one for the end, and ignore what follows.
+  if (absl::StrContains(body, '\0'))
+    return BadBody("is not JSON in UTF-8: it has a NUL byte, as UTF-16 does");
+  TILEPLAN_RETURN_IF_ERROR(CheckAtMost(MostJsonBlanks(body), kMaxJsonBlanks,
+                                       "line breaks and tabs between values"));
+  TILEPLAN_ASSIGN_OR_RETURN(const std::string text,
+                            WithFilesAsBytes(body, limits));
   Json json;
   try {
-    TILEPLAN_ASSIGN_OR_RETURN(const std::string text,
-                              WithFilesAsBytes(body, limits));
     json = Json::parse(text);
   } catch (const Json::exception& error) {
     // What comes before is a place in our text, and not in the caller's.
@@ -233,6 +264,7 @@ absl::StatusOr<std::string> Checked(absl::string_view body,
   }
   if (!json.is_object()) return BadBody("must be a JSON object");
   TILEPLAN_RETURN_IF_ERROR(CheckMessage(json, type));
+  TILEPLAN_RETURN_IF_ERROR(CheckNoFieldTwice(text));
   return json.dump();
 }
 

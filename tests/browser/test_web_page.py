@@ -212,6 +212,106 @@ def test_files_beside_a_config_count_and_go_with_it(page):
     assert page.texts("#beside") == []
 
 
+GPTQ = json.dumps({"quant_method": "gptq", "bits": 4, "group_size": 128, "desc_act": False})
+FP8 = json.dumps({"quantization": {"quant_algo": "FP8", "kv_cache_quant_algo": "FP8"}})
+HALVES = json.dumps(models.config("llama-3.1-70b", torch_dtype="float16"))
+
+
+@pytest.mark.parametrize("suffix", [".json", " (1).json"])
+@pytest.mark.parametrize(
+    ("stem", "text"),
+    [("quantization_config", GPTQ), ("quantize_config", GPTQ), ("hf_quant_config", FP8)],
+    ids=lambda value: value[:12],
+)
+def test_a_folders_files_are_read_as_the_command_reads_them(page, tmp_path, stem, text, suffix):
+    def gpu_count():
+        sizing = command_says("size", tmp_path, "--device=h200", *LOAD_FLAGS, "--json")
+        return json.loads(sizing)["choices"][0]["gpu_count"]
+
+    (tmp_path / "config.json").write_text(HALVES)
+    plain = gpu_count()
+    (tmp_path / f"{stem}.json").write_text(text)
+    assert gpu_count() < plain
+    page.open("?device=h200&input_tokens=4000&load=30")
+    page.drop({"generation_config.json": "{}", stem + suffix: text, "config" + suffix: HALVES})
+    page.settle()
+    assert page.status.startswith(f"{gpu_count()} x h200")
+    assert page.texts("#beside, #unused") == [
+        f"With {stem}{suffix}.",
+        "Not used: generation_config.json.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"hf_quant_config.json": ""}, "hf_quant_config.json is empty"),
+        ({"quant_config.json": GPTQ, "quantize_config.json": FP8}, "only one can be used"),
+        ({"config.json": " " * (17 << 20)}, "over the limit"),
+    ],
+    ids=["empty", "rivals", "huge"],
+)
+def test_files_that_cannot_be_used_take_the_old_commands_away(page, files, words):
+    page.open("?device=h200")
+    page.one("#example").click()
+    page.settle()
+    page.drop(files)
+    wait_for(lambda: words in page.status)
+    assert page.all("pre") == []
+
+
+def test_a_name_and_files_outlast_an_edit_but_not_another_model(page):
+    def kept():
+        page.settle()
+        return page.texts("#beside"), shlex.split(page.texts(".choice pre")[0])[2]
+
+    mine = (["With hf_quant_config.json."], "mine")
+    page.open("?device=h200&model=mine")
+    page.drop({"hf_quant_config.json": FP8})
+    wait_for(lambda: page.texts("#beside"))
+    page.paste(HALVES)
+    assert kept() == mine
+    page.browser.execute_script("return navigator.clipboard.writeText(' ')")
+    page.one("#config").send_keys(Keys.CONTROL, "v")
+    assert kept() == mine
+    page.drop({"config.json": HALVES})
+    assert kept() == mine
+
+    page.drop({"config.json": LLAMA})
+    wait_for(lambda: page.texts("#unused"))
+    assert kept() == ([], "MODEL")
+    assert "hf_quant_config.json" in page.texts("#unused")[0]
+
+    page.fill(model="mine")
+    page.drop({"hf_quant_config.json": FP8})
+    assert kept() == mine
+    page.one("#config").send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE)
+    page.paste(HALVES)
+    assert kept() == ([], "MODEL")
+
+
+def test_a_choice_that_is_made_while_the_page_asks_holds(page):
+    page.open("?device=h200&device=mi300x")
+    page.one("#example").click()
+    page.settle()
+    chosen = page.all("[name=choice]")[1].get_attribute("value")
+    script = """
+        document.querySelector("[name=load]").dispatchEvent(new Event("input", {bubbles: true}));
+        document.querySelectorAll("[name=choice]")[1].click();"""
+    page.browser.execute_script(script)
+    page.settle()
+    assert page.texts(".choice h2") == [f"Commands for {chosen}"]
+
+
+def test_it_works_where_a_site_may_keep_no_data(page):
+    source = 'Object.defineProperty(window, "sessionStorage", {get() { throw Error("denied"); }})'
+    page.browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+    page.open("?device=h200")
+    page.one("#example").click()
+    page.settle()
+    assert " x h200" in page.status
+
+
 def test_a_refusal_names_its_field_and_takes_the_old_commands_away(page):
     page.open()
     page.one("#example").click()

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import grpc
+import json_calls
 import models
 import pytest
 import timings
@@ -143,3 +144,18 @@ def test_a_config_of_16_mib_plans_through_a_server_with_default_flags(tmp_path, 
         assert (
             server.refusal("PlanModel", deployment={"config_json": text}).reason == "LIMIT_EXCEEDED"
         )
+
+
+@measures_memory
+@pytest.mark.parametrize("filler", [b"\n", b"\t" * 99 + b"null,", b" ", b"7"], ids=lambda f: f[-5:])
+def test_a_long_text_that_goes_wrong_at_its_end_costs_little_to_refuse(filler):
+    def text(size_bytes):
+        return b'{"runs": [%sx]}' % (filler * (size_bytes // len(filler)))
+
+    with Server() as server:
+        with pytest.raises(grpc.RpcError) as refusal:
+            server.call("PlanModel", deployment={"config_json": text(16_000_000)})
+        assert "deployment.config_json" in refusal.value.details()
+        assert peak_bytes(server) < 250 * MB
+        assert json_calls.call(server, "PlanModel", text(33_000_000)).status in (400, 429)
+        assert peak_bytes(server) < 400 * MB

@@ -169,6 +169,10 @@ def plan_of(**fields):
         (b"{'rank': 1}", 400, "INVALID_FIELD", "", "not JSON"),
         (b'{"rank": "\xff"}', 400, "INVALID_FIELD", "", "UTF-8"),
         (b'{"deployment": {"config_json": {"a": "}', 400, "INVALID_FIELD", "", "ends early"),
+        (b'{"rank": 1, "rank": 2}', 400, "INVALID_FIELD", "", '"rank" twice'),
+        (b'{"deployment": {"tensor_parallel": 4, "tensorParallel": 8}}', 400, "INVALID_FIELD", "", "twice"),  # noqa: E501
+        (b"{}\0 and more", 400, "INVALID_FIELD", "", "NUL"),
+        ("{}".encode("utf-16"), 400, "INVALID_FIELD", "", "UTF-16"),
         (b"[" * 99, 429, "LIMIT_EXCEEDED", "", "32 levels"),
     ],
 )  # fmt: skip

@@ -13,6 +13,7 @@
 #include "nlohmann/json.hpp"
 #include "server/base/arithmetic.h"
 #include "server/base/error.h"
+#include "server/base/json_blanks.h"
 
 namespace tileplan::llm {
 namespace {
@@ -28,6 +29,8 @@ absl::Status CheckSize(absl::string_view text) {
                       absl::StrCat("passes the limit of ", limit, " ", what));
   };
   if (std::ssize(text) > kMaxConfigBytes) return over(kMaxConfigBytes, "bytes");
+  if (MostJsonBlanks(text) > kMaxJsonBlanks)
+    return over(kMaxJsonBlanks, "line breaks and tabs between values");
   int64_t value_count = 0;
   int64_t depth = 0;
   bool in_string = false;

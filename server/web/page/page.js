@@ -1,17 +1,12 @@
 // Turns the form into requests, and shows what the server draws of their answers. Every rule and
 // every chart is the server's, and so is the escaping of whatever a config holds.
 
+import { sortFiles } from "./files.js";
+
 /** @typedef {{name: string, arch: string, source: string}} Device */
 /** @typedef {{message: string, details?: {reason: string, field: string}[]}} Status */
 
 const PAUSE_MS = 150; // After a key, so that a number is asked about once.
-const MAX_FILE_BYTES = 16 << 20; // The server's own limit.
-/** @type {Record<string, string>} */
-const FIELD_OF_FILE = {
-  "hf_quant_config.json": "hf_quant_config_json",
-  "quant_config.json": "quantize_config_json",
-  "quantize_config.json": "quantize_config_json",
-};
 const EXAMPLE_NAME = "meta-llama/Llama-3.1-70B-Instruct";
 const EXAMPLE = {
   model_type: "llama", num_hidden_layers: 80, hidden_size: 8192, intermediate_size: 28672,
@@ -32,7 +27,7 @@ const chosenDevices = () => all("[name=device]:checked").map((box) => box.value)
 
 /** @type {Map<string, Device>} */
 const devices = new Map();
-/** @type {Record<string, {name: string, text: string}>} The files beside the config, by field. */
+/** @type {import("./files.js").Beside} */
 let beside = {};
 const opening = new URLSearchParams(location.search);
 let choice = opening.get("choice") ?? "";
@@ -67,9 +62,18 @@ function save() {
   if (choice) state.set("choice", choice);
   history.replaceState(null, "", `?${state}`);
   try {
+    sessionStorage.removeItem("files"); // If these are too large, a reload must not bring back older ones.
     sessionStorage.files = JSON.stringify({ config: one("#config").value, beside });
   } catch {
-    sessionStorage.removeItem("files"); // Too large to keep, and a reload must not bring back an older one.
+    // They are, or the browser lets no site keep data.
+  }
+}
+
+function keptFiles() {
+  try {
+    return JSON.parse(sessionStorage.files);
+  } catch {
+    return { config: "", beside: {} };
   }
 }
 
@@ -271,43 +275,58 @@ function setBeside(files) {
   Object.assign(one("#beside"), { hidden: !names.length, textContent: `With ${names.join(" and ")}.` });
 }
 
-/** What went with the last config does not go with the next. */
+/** @param {string[]} names */
+function setUnused(names) {
+  Object.assign(one("#unused"), { hidden: !names.length, textContent: `Not used: ${names.join(", ")}.` });
+}
+
+/** The name and the files that went with the last config do not go with the next. */
 function forgetModel() {
+  const names = Object.values(beside).map((file) => file.name);
+  setUnused(names.length ? [`${names.join(" and ")}, which went with the last config`] : []);
   setBeside({});
-  if (field("model").value === EXAMPLE_NAME) field("model").value = "";
+  field("model").value = "";
 }
 
 /** @param {File[]} files */
 async function take(files) {
-  const huge = files.find((file) => file.size > MAX_FILE_BYTES);
-  if (huge) return say(`${huge.name} is over the limit of 16 MiB for a config.`, "verdict bad");
-  /** @type {typeof beside} */
-  const more = {};
-  const configs = [];
-  for (const file of files) {
-    const text = await file.text();
-    const name = FIELD_OF_FILE[file.name] ?? (text.includes('"config_digest"') ? "description_json" : "");
-    if (name) more[name] = { name: file.name, text };
-    else configs.push({ name: file.name, text });
+  one("#sizing").ariaBusy = "true";
+  let sorted;
+  try {
+    sorted = await sortFiles(files);
+  } catch (error) {
+    asking.abort();
+    clearTimeout(timer);
+    return clear(/** @type {Error} */ (error).message, "verdict bad");
   }
-  const config = configs.find((each) => each.name === "config.json") ?? configs[0];
-  if (config) {
-    forgetModel();
-    one("#config").value = config.text;
-  }
-  setBeside({ ...beside, ...more });
+  const box = one("#config");
+  const last = box.value.trim();
+  if (sorted.config) box.value = sorted.config.text;
+  setUnused([]);
+  if (last && last !== box.value.trim()) forgetModel();
+  if (sorted.unused.length || Object.keys(sorted.beside).length) setUnused(sorted.unused);
+  setBeside({ ...beside, ...sorted.beside });
   await ask(size);
 }
+
+// An edit keeps the model, and replacing or deleting all of the config does not.
+let isReplacing = false;
+let hadConfig = false;
+one("#config").addEventListener("beforeinput", () => {
+  const { value, selectionStart, selectionEnd } = one("#config");
+  hadConfig = value.trim() !== "";
+  isReplacing = value.slice(selectionStart ?? 0, selectionEnd ?? 0).trim() === value.trim();
+});
 
 addEventListener("input", (event) => {
   const input = /** @type {HTMLInputElement} */ (event.target);
   if (input.type === "file") return take(Array.from(input.files ?? [])).then(() => (input.value = ""));
-  if (input.name === "choice" && one("#sizing").ariaBusy !== "true") {
+  if (input.name === "choice") {
     choice = input.value;
     save();
-    return ask(showChoice);
+    if (one("#sizing").ariaBusy !== "true") return ask(showChoice);
   }
-  if (input.id === "config" && /** @type {InputEvent} */ (event).inputType === "insertFromPaste") forgetModel();
+  if (input.id === "config" && hadConfig && (isReplacing || !input.value.trim())) forgetModel();
   one("#sizing").ariaBusy = "true";
   clearTimeout(timer);
   timer = setTimeout(ask, PAUSE_MS, size);
@@ -333,8 +352,9 @@ one("#example").addEventListener("click", () => {
   ask(size);
 });
 
-const kept = JSON.parse(sessionStorage.files ?? '{"config": "", "beside": {}}');
+const kept = keptFiles();
 one("#config").value = kept.config;
 setBeside(kept.beside);
 restore(settings());
+if (!kept.config && field("model").value === EXAMPLE_NAME) field("model").value = ""; // It goes with its config.
 ask(size);
