@@ -14,6 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 from harness import BUILD, Server, enum_name, message_class, run, start_error, wait_for
+from json_calls import costly
 
 SERVICES = [f"tileplan.v1.{name}Service" for name in ["Device", "Kernel", "Layout"]]
 Health = health_pb2.HealthCheckResponse
@@ -54,14 +55,11 @@ def test_bytes_that_are_not_a_request_leave_the_log_as_json():
 
 
 def test_cheap_calls_pass_costly_ones():
-    # Equal candidates defeat pruning.
-    costly = message_class("SelectKernelsRequest")(
-        selection={"candidates": [{"tile": {"m": 64, "n": 64, "k": 64}}] * 4096},
-        problems=[{"m": 512, "n": 512, "k": 512, "a_dtype": "bf16"}] * 512,
-    ).SerializeToString()
-    with Server("--device", "mi300x") as server:
-        calls = [server.stub("SelectKernels").future(costly) for _ in range(200)]
-        calls[0].result()
+    # Each differs, since equal requests would share one answer and end together.
+    requests = [message_class("SelectKernelsRequest")(**costly(512 + i, 512)) for i in range(200)]
+    with Server("--threads", 1) as server:
+        calls = [server.stub("SelectKernels").future(each.SerializeToString()) for each in requests]
+        wait_for(lambda: server.metric("tileplan_waiting_callers") >= 150)
         assert server.call("PlanPadding", shape=[1], target_tile={}).padded_shape == [32]
         assert sum(call.done() for call in calls) < len(calls) / 2
         for call in calls:

@@ -2,9 +2,7 @@
 
 import base64
 import json
-import resource
 import shlex
-import signal
 import subprocess
 from functools import partial
 
@@ -84,15 +82,11 @@ def test_it_stays_inside_its_folder(export, out, tmp_path):
 
 
 def test_a_failed_write_leaves_no_file(out):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))
-
+    # Not by preexec_fn: that forks this process, whose gRPC threads can abort the child.
+    limited = ["env", "--ignore-signal=XFSZ", "prlimit", "--fsize=600"]
     command = [BIN / "tileplan", "export", models.FOLDER / "mixtral-8x7b", "--output", out]
     variables = environment(TILEPLAN_DEVICE="mi300x")
-    result = subprocess.run(
-        command, env=variables, preexec_fn=limit_file_size, capture_output=True, text=True
-    )
+    result = subprocess.run(limited + command, env=variables, capture_output=True, text=True)
     assert (result.returncode, list(out.iterdir())) == (1, [])
     assert "File too large" in result.stderr
 
